@@ -1,0 +1,3 @@
+//! Weft's NVIDIA back end.
+//!
+//! This crate is internal to Weft and changes without notice. Use the `weftc` crate.
