@@ -1,0 +1,69 @@
+//! What shared code may know about the machine that it compiles for.
+
+use std::ops::RangeInclusive;
+
+use crate::{Error, FloatModes, Interface, Op, Result, Space, Type};
+
+#[derive(Clone, Debug)]
+pub struct Target {
+    pub name: &'static str,
+    pub subgroup_size: u32,
+    pub limits: Limits,
+    /// Whether the back end selects an operation, given the widths of its result and of its last operand. The optimiser
+    /// expands the rest, and makes no access wider than this allows.
+    pub is_native: fn(Op, Type, Type, &FloatModes) -> bool,
+    /// The displacements that cost nothing.
+    pub displacements: fn(Space) -> RangeInclusive<i32>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub workgroup_size: [u32; 3],
+    pub invocations: u32,
+    pub shared_bytes: u32,
+    pub private_bytes: u32,
+    pub argument_bytes: u32,
+}
+
+impl Target {
+    /// A machine that runs every operation, such as the interpreter.
+    pub fn universal(subgroup_size: u32) -> Self {
+        Self {
+            name: "interp",
+            subgroup_size,
+            limits: Limits {
+                workgroup_size: [1 << 16; 3],
+                invocations: 1 << 16,
+                shared_bytes: 1 << 24,
+                private_bytes: 1 << 24,
+                argument_bytes: 1 << 16,
+            },
+            is_native: |_, _, _, _| true,
+            displacements: |_| -(1 << 23)..=(1 << 23) - 1,
+        }
+    }
+
+    /// Refuses a kernel whose launch the target cannot make.
+    pub fn check_interface(&self, interface: &Interface) -> Result<()> {
+        let (limits, kernel) = (&self.limits, &interface.name);
+        for ((axis, size), limit) in ["x", "y", "z"].iter().zip(interface.workgroup_size).zip(limits.workgroup_size) {
+            self.check_limit(kernel, &format!("lanes along {axis} in a workgroup"), size.into(), limit)?;
+        }
+        self.check_limit(kernel, "lanes in a workgroup", interface.invocations(), limits.invocations)?;
+        self.check_limit(kernel, "bytes of arguments", interface.argument_size.into(), limits.argument_bytes)?;
+        match interface.subgroup_size {
+            Some(size) if size != self.subgroup_size => Err(Error::limit(format!(
+                "kernel `{kernel}` requires subgroups of {size} lanes, but those of {} have {}",
+                self.name, self.subgroup_size
+            ))),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn check_limit(&self, kernel: &str, what: &str, needed: u64, limit: u32) -> Result<()> {
+        if needed <= limit.into() {
+            return Ok(());
+        }
+        Err(Error::limit(format!("kernel `{kernel}` needs {needed} {what}, but the limit of {} is {limit}", self.name)))
+    }
+}
