@@ -1,0 +1,71 @@
+//! The named parts of the conformance and hardware runs.
+
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::cache::Cache;
+
+pub struct Part {
+    name: &'static str,
+    run: fn(&Context) -> Result<()>,
+}
+
+/// Parts that need no GPU.
+pub const CONFORMANCE: &[Part] = &[
+    // Each part prints what it checked.
+];
+
+/// Parts that need a GPU. They run from a bundle, so they may use the cache only for what `bundle` copies.
+pub const HARDWARE: &[Part] = &[
+    // Each part prints what it checked on the GPU.
+];
+
+#[derive(clap::Args)]
+pub struct Selection {
+    /// The parts to run; all if none is named.
+    parts: Vec<String>,
+    /// Runs only the cases whose names contain this text.
+    #[arg(long)]
+    filter: Option<String>,
+    /// How many cases the parts that generate them run, in place of their default.
+    #[arg(long)]
+    count: Option<u64>,
+}
+
+/// What a part is given.
+pub struct Context<'a> {
+    pub cache: &'a Cache,
+    pub filter: Option<&'a str>,
+    pub count: Option<u64>,
+}
+
+impl Context<'_> {
+    pub fn selects(&self, case: &str) -> bool {
+        self.filter.is_none_or(|filter| case.contains(filter))
+    }
+}
+
+/// Runs the selected parts. A failure does not stop the later ones.
+pub fn run(parts: &[Part], selection: &Selection, cache: &Cache) -> Result<()> {
+    let names: Vec<_> = parts.iter().map(|part| part.name).collect();
+    if let Some(unknown) = selection.parts.iter().find(|name| !names.contains(&name.as_str())) {
+        bail!("there is no part `{unknown}`; the parts are: {}", names.join(", "));
+    }
+    let context = Context { cache, filter: selection.filter.as_deref(), count: selection.count };
+    let mut failed = Vec::new();
+    for part in parts.iter().filter(|part| selection.parts.is_empty() || selection.parts.iter().any(|n| n == part.name))
+    {
+        println!("== {}", part.name);
+        let start = Instant::now();
+        match (part.run)(&context) {
+            Ok(()) => println!("== {} passed in {:.1} s", part.name, start.elapsed().as_secs_f64()),
+            Err(error) => {
+                println!("== {} FAILED: {error:#}", part.name);
+                failed.push(part.name);
+            }
+        }
+    }
+    ensure!(failed.is_empty(), "failed parts: {}", failed.join(", "));
+    Ok(())
+}
