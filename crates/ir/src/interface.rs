@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// A launch passes one block of bytes, which the arguments divide among themselves.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Interface {
     pub name: String,
     pub workgroup_size: [u32; 3],

@@ -41,7 +41,9 @@ mod memory;
 mod op;
 mod structure;
 mod target;
+pub mod text;
 mod types;
+mod verify;
 
 pub use alu::{Alu, Signature};
 pub use builder::Builder;
@@ -54,3 +56,4 @@ pub use op::{Builtin, Flags, Op, ShuffleKind, Subgroup, Unroll};
 pub use structure::{Extent, Structure};
 pub use target::{Limits, Target};
 pub use types::Type;
+pub use verify::verify;
