@@ -1,0 +1,281 @@
+//! Gives physical registers to one file of a function in SSA form whose pressure fits.
+//!
+//! One walk in layout order picks a register at each definition. A value moves only to line up a tuple, and copies at
+//! the ends of blocks then settle what their successors expect.
+
+mod affinity;
+mod parallel_copy;
+mod registers;
+
+use cranelift_entity::SecondaryMap;
+use smallvec::SmallVec;
+use weftc_ir::{Error, Result};
+
+use crate::liveness::Liveness;
+use crate::{Block, File, Flow, Function, Inst, Machine, Operand, Reg};
+use affinity::Affinity;
+use parallel_copy::Move;
+use registers::Registers;
+
+/// For how many instructions the registers that an asynchronous one reads are best left alone.
+const READ_SHADOW: u32 = 24;
+
+struct Allocator<'a> {
+    function: &'a mut Function,
+    liveness: &'a Liveness,
+    file: File,
+    flow: Flow,
+    registers: Registers,
+    /// Where the live values are at each end of each block.
+    entries: SecondaryMap<Block, Vec<(Reg, u32)>>,
+    exits: SecondaryMap<Block, Vec<(Reg, u32)>>,
+    /// Copies that run at once before the current instruction.
+    moves: Vec<Move>,
+    /// Registers of the current instruction's tuples.
+    locked: SmallVec<[u32; 16]>,
+    /// Registers that are full before the current instruction and free after it.
+    expiring: SmallVec<[u32; 16]>,
+}
+
+/// Gives one more than the highest register used.
+pub fn allocate(
+    function: &mut Function,
+    machine: &Machine,
+    liveness: &Liveness,
+    file: File,
+    capacity: u32,
+) -> Result<u32> {
+    let mut allocator = Allocator {
+        registers: Registers::new(function, Affinity::new(function, liveness, file), capacity),
+        function,
+        liveness,
+        file,
+        flow: machine[file].flow,
+        entries: SecondaryMap::new(),
+        exits: SecondaryMap::new(),
+        moves: Vec::new(),
+        locked: SmallVec::new(),
+        expiring: SmallVec::new(),
+    };
+    for block in allocator.function.blocks.keys() {
+        allocator.allocate_block(block).ok_or_else(|| {
+            Error::internal(format!("the allocator ran out of {} registers in {block}", machine[file].name))
+        })?;
+    }
+    // Memory cannot swap, but always has one more slot.
+    let spare = machine[file].capacity.is_none().then_some(allocator.registers.used);
+    let mut used_spare = false;
+    for block in allocator.function.blocks.keys() {
+        used_spare |= allocator.settle_edge(block, spare);
+    }
+    Ok(allocator.registers.used + u32::from(used_spare))
+}
+
+impl Allocator<'_> {
+    fn is_ours(&self, reg: Reg) -> bool {
+        self.function.file(reg) == self.file
+    }
+
+    fn locations(&self, live: &[Reg]) -> Vec<(Reg, u32)> {
+        live.iter().filter(|&&reg| self.is_ours(reg)).map(|&reg| (reg, self.registers.location[reg])).collect()
+    }
+
+    fn recall_exit(&mut self, block: Block) {
+        self.exits[block].iter().for_each(|&(reg, physical)| self.registers.location[reg] = physical);
+    }
+
+    fn allocate_block(&mut self, block: Block) -> Option<()> {
+        if let Some(&first) = self.function.blocks[block].predecessors(self.flow).first() {
+            self.recall_exit(first);
+        }
+        self.entries[block] = self.locations(&self.liveness.live_in[block]);
+        self.entries[block].iter().for_each(|&(reg, physical)| self.registers.place(reg, physical));
+        self.allocate_phis(block)?;
+        self.registers.position += 1;
+
+        let insts = std::mem::take(&mut self.function.blocks[block].insts);
+        let mut output = Vec::with_capacity(insts.len());
+        for inst in insts {
+            if self.function.operands(&inst).iter().any(|operand| self.is_ours(operand.reg)) {
+                self.allocate_inst(&inst)?;
+                parallel_copy::sequence(self.function, &mut self.moves, None, &mut output);
+            }
+            output.push(inst);
+            self.registers.position += 1;
+        }
+        self.function.blocks[block].insts = output;
+        self.exits[block] = self.locations(&self.liveness.live_out[block]);
+        self.exits[block].iter().for_each(|&(_, physical)| self.registers.release(physical));
+        Some(())
+    }
+
+    /// Phis that can stay where their first source is choose first.
+    fn allocate_phis(&mut self, block: Block) -> Option<()> {
+        let mut phis = std::mem::take(&mut self.function.blocks[block].phis);
+        let mut homeless = Vec::new();
+        for phi in phis.iter_mut().filter(|phi| self.function.file(phi.dst) == self.file) {
+            let inherited = phi.sources[0].map(|source| self.registers.location[source]);
+            let wish = self.registers.wish(phi.dst);
+            match wish.into_iter().chain(inherited).find(|&physical| self.registers.is_free(physical)) {
+                Some(physical)
+                    if wish.is_some()
+                        || self.registers.affinity.group[self.registers.affinity.web[phi.dst]].is_none() =>
+                {
+                    phi.physical = physical;
+                    self.registers.define(phi.dst, physical);
+                }
+                _ => homeless.push(phi),
+            }
+        }
+        for phi in homeless {
+            phi.physical = self.registers.choose(phi.dst, |_| true)?;
+            self.registers.define(phi.dst, phi.physical);
+        }
+        self.function.blocks[block].phis = phis;
+        Some(())
+    }
+
+    fn allocate_inst(&mut self, inst: &Inst) -> Option<()> {
+        let ours = inst.operand_range().filter(|&index| self.is_ours(self.function.operands[index].reg));
+        let ours: SmallVec<[(usize, Operand); 12]> = ours.map(|index| (index, self.function.operands[index])).collect();
+        let uses = || ours.iter().filter(|(_, operand)| operand.is_use());
+        let defs = || ours.iter().filter(|(_, operand)| operand.is_def());
+        let starts_tuple = |(_, operand): &&(usize, Operand)| operand.width > 1 && operand.part == 0;
+        self.locked.clear();
+        self.expiring.clear();
+
+        uses().filter(starts_tuple).try_for_each(|&(index, _)| self.line_up_use(index))?;
+        self.expiring.extend(uses().filter(|(_, used)| used.last).map(|(_, used)| self.registers.location[used.reg]));
+        for &physical in &self.expiring {
+            self.registers.release(physical);
+        }
+        defs().filter(starts_tuple).try_for_each(|&(index, _)| self.line_up_def(index))?;
+        for &(index, operand) in ours.iter().filter(|(_, operand)| operand.width == 1) {
+            if operand.is_def() {
+                let physical = self.registers.choose(operand.reg, |_| true)?;
+                self.registers.define(operand.reg, physical);
+            }
+            self.function.operands[index].physical = self.registers.location[operand.reg];
+        }
+        for &(index, operand) in &ours {
+            let physical = self.function.operands[index].physical;
+            if operand.is_def() && operand.last {
+                self.registers.release(physical);
+            }
+            if inst.cost.asynchronous && self.registers.is_free(physical) {
+                self.registers
+                    .keep_busy(physical, if operand.is_def() { inst.cost.latency.into() } else { READ_SHADOW });
+            }
+        }
+        Some(())
+    }
+
+    fn tuple_at(&self, index: usize) -> SmallVec<[Reg; 4]> {
+        let parts = &self.function.operands[index..][..self.function.operands[index].width.into()];
+        parts.iter().map(|operand| operand.reg).collect()
+    }
+
+    /// The first register of the cheapest aligned run. `cost` is `None` where a part cannot go.
+    fn best_run(&self, parts: &[Reg], cost: impl Fn(Reg, u32) -> Option<u32>) -> Option<u32> {
+        let width = parts.len() as u32;
+        let total = |first: u32| (first..).zip(parts).map(|(physical, &reg)| cost(reg, physical)).sum::<Option<u32>>();
+        let runs = (0..self.registers.capacity() / width).map(|run| run * width);
+        runs.filter_map(|first| Some((total(first)?, first))).min().map(|(_, first)| first)
+    }
+
+    fn line_up_use(&mut self, index: usize) -> Option<()> {
+        let parts = self.tuple_at(index);
+        let width = parts.len() as u32;
+        let mut first = self.registers.location[parts[0]];
+        let in_place = (first..).zip(&parts).all(|(physical, &reg)| self.registers.location[reg] == physical);
+        if !in_place || !first.is_multiple_of(width) {
+            first = self.best_run(&parts, |reg, physical| match self.registers.value(physical) {
+                _ if self.locked.contains(&physical) => None,
+                Some(occupant) => Some(if occupant == reg { 0 } else { 12 }),
+                None => Some(4 + self.registers.penalty(reg, physical)),
+            })?;
+            self.gather(&parts, first)?;
+        }
+        self.lock(index, first, width);
+        Some(())
+    }
+
+    /// Moves values into a run, and its occupants out. A value that another part needs where it is gets copied.
+    fn gather(&mut self, parts: &[Reg], first: u32) -> Option<()> {
+        let run = first..first + parts.len() as u32;
+        let mut displaced: SmallVec<[Reg; 4]> =
+            run.clone().filter_map(|physical| self.registers.value(physical)).collect();
+        displaced.retain(|occupant| !parts.contains(occupant));
+        let stays = |this: &Self, reg: Reg| this.locked.contains(&this.registers.location[reg]);
+        for &reg in parts.iter().chain(&displaced) {
+            if !stays(self, reg) {
+                self.registers.release(self.registers.location[reg]);
+            }
+        }
+        for (part, (physical, &reg)) in run.zip(parts).enumerate() {
+            if stays(self, reg) || parts[..part].contains(&reg) {
+                self.moves.push(Move { reg, from: self.origin(reg), to: physical });
+                self.registers.occupy(reg, physical);
+                self.expiring.push(physical);
+            } else {
+                self.relocate(reg, physical);
+            }
+        }
+        displaced.into_iter().try_for_each(|reg| self.registers.choose(reg, |_| true).map(|to| self.relocate(reg, to)))
+    }
+
+    fn line_up_def(&mut self, index: usize) -> Option<()> {
+        let parts = self.tuple_at(index);
+        let width = parts.len() as u32;
+        let first = self.best_run(&parts, |reg, physical| match self.registers.value(physical) {
+            None => {
+                Some(self.registers.penalty(reg, physical) * if self.registers.wish(reg).is_some() { 3 } else { 1 })
+            }
+            Some(_) if self.locked.contains(&physical) => None,
+            Some(_) => Some(32),
+        })?;
+        for physical in first..first + width {
+            if let Some(occupant) = self.registers.value(physical) {
+                let allowed = |to: u32| !(first..first + width).contains(&to) && !self.expiring.contains(&to);
+                let to = self.registers.choose(occupant, allowed)?;
+                self.relocate(occupant, to);
+            }
+        }
+        (first..).zip(parts).for_each(|(physical, reg)| self.registers.define(reg, physical));
+        self.lock(index, first, width);
+        Some(())
+    }
+
+    fn lock(&mut self, index: usize, first: u32, width: u32) {
+        self.locked.extend(first..first + width);
+        (first..first + width)
+            .zip(&mut self.function.operands[index..])
+            .for_each(|(physical, part)| part.physical = physical);
+    }
+
+    /// Where a value was before the current instruction's copies.
+    fn origin(&self, reg: Reg) -> u32 {
+        self.moves.iter().find(|step| step.reg == reg).map_or(self.registers.location[reg], |step| step.from)
+    }
+
+    fn relocate(&mut self, reg: Reg, to: u32) {
+        let (from, now) = (self.origin(reg), self.registers.location[reg]);
+        self.moves.retain(|step| step.reg != reg || step.to != now);
+        self.moves.push(Move { reg, from, to });
+        self.registers.place(reg, to);
+    }
+
+    /// Copies values to where the block's successor expects them. Gives whether that took `spare`.
+    fn settle_edge(&mut self, block: Block, spare: Option<u32>) -> bool {
+        let Some((successor, edge)) = self.function.fed_phis(block, self.flow) else { return false };
+        self.recall_exit(block);
+        let phis = self.function.blocks[successor].phis.iter().filter(|phi| self.function.file(phi.dst) == self.file);
+        let wanted = phis.filter_map(|phi| Some((phi.sources[edge]?, phi.physical)));
+        let wanted = wanted.chain(self.entries[successor].iter().copied());
+        self.moves.extend(wanted.map(|(reg, to)| Move { reg, from: self.registers.location[reg], to }));
+        let mut insts = std::mem::take(&mut self.function.blocks[block].insts);
+        let used_spare = parallel_copy::sequence(self.function, &mut self.moves, spare, &mut insts);
+        self.function.blocks[block].insts = insts;
+        used_spare
+    }
+}

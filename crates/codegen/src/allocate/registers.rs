@@ -1,0 +1,187 @@
+//! The physical registers of one file during the allocator's walk, and the choice among them.
+
+use super::affinity::{Affinity, NEVER};
+use crate::mir::Table;
+use crate::{Function, Reg};
+
+pub const NOWHERE: u32 = u32::MAX;
+
+/// The most free registers that one choice looks at, which keeps a huge spill area from taking quadratic time.
+const SEARCH_LIMIT: usize = 48;
+
+#[derive(Clone, Copy, Default)]
+struct Slot {
+    value: Option<Reg>,
+    /// The position at which a web wants this register; void once passed.
+    wanted_at: u32,
+    /// Until this position, an earlier instruction may still be reading or writing it.
+    busy_until: u32,
+}
+
+pub struct Registers {
+    pub affinity: Affinity,
+    pub position: u32,
+    pub location: Table<u32>,
+    /// One more than the highest register taken so far.
+    pub used: u32,
+    slots: Vec<Slot>,
+    free: Vec<u64>,
+    /// The register that each web has had or been promised.
+    home: Table<u32>,
+}
+
+impl Registers {
+    pub fn new(function: &Function, affinity: Affinity, capacity: u32) -> Self {
+        let mut registers = Self {
+            affinity,
+            position: 0,
+            location: function.table(NOWHERE),
+            used: 0,
+            slots: vec![Slot::default(); capacity as usize],
+            free: vec![0; capacity.div_ceil(64) as usize],
+            home: function.table(NOWHERE),
+        };
+        (0..capacity).for_each(|physical| registers.release(physical));
+        registers
+    }
+
+    pub fn capacity(&self) -> u32 {
+        self.slots.len() as u32
+    }
+
+    pub fn value(&self, physical: u32) -> Option<Reg> {
+        self.slots[physical as usize].value
+    }
+
+    pub fn is_free(&self, physical: u32) -> bool {
+        self.slots.get(physical as usize).is_some_and(|slot| slot.value.is_none())
+    }
+
+    pub fn free(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.free).flat_map(|(word, &bits)| {
+            let rest = std::iter::successors(Some(bits), |bits| Some(bits & bits.wrapping_sub(1)));
+            rest.take_while(|&bits| bits != 0).map(move |bits| word * 64 + bits.trailing_zeros())
+        })
+    }
+
+    /// Fills a register without making it the value's location.
+    pub fn occupy(&mut self, reg: Reg, physical: u32) {
+        self.slots[physical as usize].value = Some(reg);
+        self.free[physical as usize / 64] &= !(1 << (physical % 64));
+        self.used = self.used.max(physical + 1);
+    }
+
+    pub fn place(&mut self, reg: Reg, physical: u32) {
+        self.occupy(reg, physical);
+        self.location[reg] = physical;
+    }
+
+    pub fn release(&mut self, physical: u32) {
+        self.slots[physical as usize].value = None;
+        self.free[physical as usize / 64] |= 1 << (physical % 64);
+    }
+
+    pub fn keep_busy(&mut self, physical: u32, positions: u32) {
+        self.slots[physical as usize].busy_until = self.position + positions;
+    }
+
+    /// Places a new value, and promises registers to the rest of its web and group.
+    pub fn define(&mut self, reg: Reg, physical: u32) {
+        self.place(reg, physical);
+        let web = self.affinity.web[reg];
+        if self.home[web] == NOWHERE {
+            self.home[web] = physical;
+            self.promise_neighbours(web, physical);
+        }
+        self.promise(self.home[web], self.affinity.next_def[reg]);
+    }
+
+    fn promise_neighbours(&mut self, web: Reg, physical: u32) {
+        let Some((group, place)) = self.affinity.group[web] else { return };
+        let width = self.affinity.groups[group as usize].webs.len() as u32;
+        let first = physical - physical % width;
+        if physical - first != place.into() || first + width > self.capacity() {
+            return;
+        }
+        for place in 0..width {
+            let neighbour = self.affinity.groups[group as usize].webs[place as usize];
+            if let Some(neighbour) = neighbour.filter(|&neighbour| self.home[neighbour] == NOWHERE) {
+                self.home[neighbour] = first + place;
+                self.promise(first + place, self.affinity.start[neighbour]);
+            }
+        }
+    }
+
+    fn promise(&mut self, physical: u32, position: u32) {
+        let slot = &mut self.slots[physical as usize];
+        if position != NEVER && (slot.wanted_at <= self.position || position < slot.wanted_at) {
+            slot.wanted_at = position;
+        }
+    }
+
+    /// The register that a value's web or group would like it to have.
+    pub fn wish(&self, reg: Reg) -> Option<u32> {
+        let web = self.affinity.web[reg];
+        if self.home[web] != NOWHERE {
+            return Some(self.home[web]);
+        }
+        let (group, place) = self.affinity.group[web]?;
+        let home = self.home[self.affinity.groups[group as usize].webs[usize::from(place)]?];
+        (home != NOWHERE).then_some(home)
+    }
+
+    /// What it costs to give a free register to a value, roughly in quarters of a copy.
+    pub fn penalty(&self, reg: Reg, physical: u32) -> u32 {
+        if self.wish(reg) == Some(physical) {
+            return 0;
+        }
+        let slot = &self.slots[physical as usize];
+        let breaks_promise =
+            slot.wanted_at > self.position && slot.wanted_at < self.affinity.end[self.affinity.web[reg]];
+        1 + 6 * u32::from(breaks_promise) + 3 * u32::from(slot.busy_until > self.position)
+    }
+
+    /// The best free register for a value that is not part of a tuple here.
+    pub fn choose(&self, reg: Reg, allowed: impl Fn(u32) -> bool) -> Option<u32> {
+        if let Some(wish) = self.wish(reg).filter(|&wish| self.is_free(wish) && allowed(wish)) {
+            return Some(wish);
+        }
+        let group = self.affinity.group[self.affinity.web[reg]];
+        let limit = if group.is_some() { 4 * SEARCH_LIMIT } else { SEARCH_LIMIT };
+        let mut best = (u32::MAX, None);
+        for physical in self.free().filter(|&physical| allowed(physical)).take(limit) {
+            let fit = group.map_or_else(|| self.fragmentation(physical), |group| self.group_penalty(group, physical));
+            let cost = self.penalty(reg, physical) + fit;
+            if cost < best.0 {
+                best = (cost, Some(physical));
+            }
+            if cost <= 1 {
+                break;
+            }
+        }
+        best.1
+    }
+
+    /// Lone values fill gaps, which keeps aligned runs free for tuples.
+    fn fragmentation(&self, physical: u32) -> u32 {
+        let quad = self.free[physical as usize / 64] >> (physical % 64 / 4 * 4) & 15;
+        u32::from(quad == 15) + u32::from(self.is_free(physical ^ 1))
+    }
+
+    /// How badly the rest of a group would fit around one member.
+    fn group_penalty(&self, (group, place): (u32, u8), physical: u32) -> u32 {
+        let webs = &self.affinity.groups[group as usize].webs;
+        let width = webs.len() as u32;
+        let first = physical - physical % width;
+        if physical - first != place.into() || first + width > self.capacity() {
+            return 8 * width;
+        }
+        let blocked = |(neighbour, web): (u32, &Option<Reg>)| {
+            let Some(web) = web.filter(|_| neighbour != physical) else { return 0 };
+            let occupant_end =
+                self.value(neighbour).map_or(0, |occupant| self.affinity.end[self.affinity.web[occupant]]);
+            if occupant_end > self.affinity.start[web] { 8 } else { self.penalty(web, neighbour).saturating_sub(1) }
+        };
+        (first..).zip(webs).map(blocked).sum()
+    }
+}

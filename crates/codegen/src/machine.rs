@@ -1,0 +1,67 @@
+//! What the code generator knows about a target.
+
+use std::ops::Index;
+
+/// An index into [`Machine::files`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct File(pub u8);
+
+impl File {
+    pub fn index(self) -> usize {
+        self.0.into()
+    }
+}
+
+/// The edges along which a value travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Flow {
+    /// Where one lane can go.
+    Lane,
+    /// Where the wave's program counter can go. With execution masks, that is through both sides of a branch.
+    Wave,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct RegisterFile {
+    pub name: &'static str,
+    /// `None` for memory, which has as many slots as a kernel needs.
+    pub capacity: Option<u32>,
+    pub flow: Flow,
+    /// A file later in the machine's list.
+    pub spills_to: Option<File>,
+}
+
+/// The most registers of the main file that still let this many waves share a scheduler.
+#[derive(Clone, Copy, Debug)]
+pub struct Tier {
+    pub registers: u32,
+    pub waves: f32,
+}
+
+#[derive(Clone, Debug)]
+pub struct Machine {
+    pub files: Vec<RegisterFile>,
+    /// The file that decides occupancy. Its capacity is the last tier's.
+    pub main: File,
+    /// In order of rising registers; never empty.
+    pub tiers: Vec<Tier>,
+}
+
+impl Machine {
+    pub fn files(&self) -> impl Iterator<Item = File> + use<> {
+        (0..self.files.len() as u8).map(File)
+    }
+
+    /// The position of the first tier with this many registers, or of the last.
+    pub fn tier_for(&self, registers: u32) -> usize {
+        self.tiers.partition_point(|tier| tier.registers < registers).min(self.tiers.len() - 1)
+    }
+}
+
+impl Index<File> for Machine {
+    type Output = RegisterFile;
+
+    fn index(&self, file: File) -> &RegisterFile {
+        &self.files[file.index()]
+    }
+}
