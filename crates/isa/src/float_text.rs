@@ -1,0 +1,68 @@
+//! Floating-point immediates as text.
+
+use crate::Dialect;
+use std::fmt;
+
+/// An IEEE format, or the upper part of one.
+#[derive(Clone, Copy)]
+pub(crate) struct Format {
+    exponent_bits: u32,
+    fraction_bits: u32,
+}
+
+pub(crate) const F16: Format = Format { exponent_bits: 5, fraction_bits: 10 };
+pub(crate) const F32: Format = Format { exponent_bits: 8, fraction_bits: 23 };
+pub(crate) const F64_UPPER: Format = Format { exponent_bits: 11, fraction_bits: 20 };
+
+impl Format {
+    fn sign(self) -> u32 {
+        1 << (self.exponent_bits + self.fraction_bits)
+    }
+
+    fn infinity(self) -> u32 {
+        self.sign() - (1 << self.fraction_bits)
+    }
+
+    fn quiet(self) -> u32 {
+        1 << (self.fraction_bits - 1)
+    }
+
+    /// The value of the bits of a positive, finite number.
+    fn value(self, magnitude: u32) -> f64 {
+        let exponent = magnitude >> self.fraction_bits;
+        let significand = magnitude - (exponent.saturating_sub(1) << self.fraction_bits);
+        let bias = (1 << (self.exponent_bits - 1)) - 1;
+        f64::from(significand) / f64::from(1 << self.fraction_bits) * 2f64.powi(exponent.max(1) as i32 - bias)
+    }
+
+    pub(crate) fn write(self, f: &mut fmt::Formatter, bits: u32, dialect: Dialect) -> fmt::Result {
+        let magnitude = bits & (self.sign() - 1);
+        let is_negative = bits & self.sign() != 0;
+        let sign = if is_negative { '-' } else { '+' };
+        if magnitude == self.infinity() {
+            write!(f, "{sign}INF")
+        } else if magnitude > self.infinity() {
+            write!(f, "{sign}{}NAN", if magnitude & self.quiet() != 0 { 'Q' } else { 'S' })?;
+            let has_payload = magnitude != self.infinity() | self.quiet();
+            if has_payload && dialect == Dialect::Lossless { write!(f, "({bits:#x})") } else { Ok(()) }
+        } else if magnitude == 0 {
+            f.write_str(if is_negative { "-0.0" } else { "0" })
+        } else {
+            write!(f, "{}{}", if is_negative { "-" } else { "" }, decimal(self.value(magnitude)))
+        }
+    }
+}
+
+/// C's `%.20g`, or `%.20e` from 10^9 on.
+fn decimal(value: f64) -> String {
+    let is_large = value >= 1e9;
+    let scientific = format!("{value:.*e}", if is_large { 20 } else { 19 });
+    let (digits, exponent) = scientific.split_once('e').unwrap_or_default();
+    let exponent: i32 = exponent.parse().unwrap_or_default();
+    let trim = |digits: &str| digits.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match exponent {
+        _ if is_large => format!("{digits}e{exponent:+03}"),
+        ..-4 => format!("{}e{exponent:+03}", trim(digits)),
+        _ => trim(&format!("{value:.*}", (19 - exponent) as usize)),
+    }
+}

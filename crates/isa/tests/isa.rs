@@ -1,0 +1,71 @@
+//! The table language on a small instruction set with words of two lengths.
+
+use weftc_isa::{Class, DecodeError, Dialect, EncodeError, InstructionSet, Printed, Value, load};
+
+const TOY: &str = "
+targets old new
+file v 15 constant=null
+field op 0..3
+rule short = {width 16}
+rule source
+    | {b v 12..15}{3=0}
+    | {b signed 16..31}{3=1 12..15=0}{width 32}
+instruction add as short: Adds.
+    | {._|sat 7} {d v 8..11 update}, <source>{0..2=1}{spare 4..6}
+instruction wide as short: Copies a pair.
+    | on new: {} {d v 8..11 write size=2}, {a v 12..15 size=2 neg=4}{op=2 5..7=0}
+";
+
+fn toy() -> InstructionSet {
+    load(&[("toy", TOY)]).unwrap()
+}
+
+fn load_error(more: &str) -> String {
+    load(&[("toy", TOY), ("more", more)]).unwrap_err().to_string()
+}
+
+fn register(number: i64) -> Value {
+    Value { class: Class::Register(0), number, ..Value::default() }
+}
+
+#[test]
+fn operand_kinds_pick_the_form_and_its_length() {
+    let set = toy();
+    let table = &set.tables[0];
+    let (form, word) = table.encode(0, 0, &[register(2), register(15)], 0).unwrap();
+    assert_eq!((form.bytes, word), (2, 0xf201));
+    let (form, word) = table.encode(0, 1, &[register(2), Value { number: -3, ..Value::default() }], 0).unwrap();
+    assert_eq!((form.bytes, word), (4, 0xfffd_0289));
+    let form = table.decode(word | 0xabcd << 32).unwrap();
+    assert_eq!(Printed { table, form, word, address: 0, dialect: Dialect::Vendor }.to_string(), "add.sat v2, -0x3");
+}
+
+#[test]
+fn what_does_not_fit_is_refused() {
+    let set = toy();
+    let problem = |opcode, operands: &[Value]| set.tables[1].encode(opcode, 0, operands, 0).unwrap_err().to_string();
+    assert_eq!(problem(1, &[register(3), register(0)]), "operand `d` is not aligned");
+    assert_eq!(problem(1, &[register(0), register(14)]), "operand `a` is beyond its register file");
+    assert_eq!(problem(0, &[register(0), Value { number: 0x8000, ..Value::default() }]), "operand `b` is out of range");
+    assert_eq!(problem(0, &[register(0), Value { neg: true, ..register(1) }]), "operand `b` cannot be negated");
+    assert_eq!(set.tables[1].encode(1, 1, &[register(0), register(2)], 0), Err(EncodeError::Modifiers));
+    assert_eq!(set.tables[0].encode(1, 0, &[register(0), register(2)], 0), Err(EncodeError::NotOnTarget));
+}
+
+#[test]
+fn a_set_bit_without_meaning_is_named() {
+    let table = &toy().tables[0];
+    assert_eq!(table.decode(0x0021).unwrap_err().to_string(), "add with undefined bits set: 5");
+    assert_eq!(table.decode(0x0002), Err(DecodeError::Unknown));
+}
+
+#[test]
+fn loading_finds_faults() {
+    let form = |text: &str| load_error(&format!("instruction bad as short: Bad.\n| {text}"));
+    assert!(form("{a v 8..11}{op=4 4..9=0}").starts_with("more:2: fields overlap in bits 8..9"));
+    assert!(form("{a v 8..11}{op=4 5..7=0}").starts_with("more:2: bits 4, 12..15 are left undefined"));
+    assert!(form("{op=1 4..15=0}").contains("is ambiguous: it is bad, and also add at toy:10"));
+    assert!(form("{op=16 4..15=0}").contains("16 does not fit in 4 bits"));
+    assert!(form("<missing>").contains("there is no rule `missing`"));
+    assert!(load_error("rule again = <again>\ninstruction bad as again: Bad.\n| {}").contains("without end"));
+}

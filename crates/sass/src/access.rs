@@ -1,0 +1,57 @@
+//! The registers that an instruction reads and writes.
+
+use crate::codec::select_form;
+use crate::control::FIRST_REUSE_BIT;
+use crate::{EncodeError, File, Inst, Mod, Opcode, OperandKind, Sm};
+use smallvec::SmallVec;
+
+/// The operand position of an instruction's guard.
+pub const GUARD: u8 = u8::MAX;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    /// A position in `Inst::operands`, or [`GUARD`].
+    pub operand: u8,
+    pub file: File,
+    pub first: u8,
+    pub count: u8,
+    pub is_write: bool,
+    /// The bit of `Control::reuse` that belongs to this source, if it can be cached.
+    pub reuse_slot: Option<u8>,
+}
+
+pub type Accesses = SmallVec<[Access; 10]>;
+
+/// Every range of registers read or written, without RZ, PT, URZ and UPT. Fails if the operands fit no form.
+pub fn accesses(sm: Sm, inst: &Inst) -> Result<Accesses, EncodeError> {
+    let (form, _) = select_form(sm, inst, 0)?;
+    let operands = [(GUARD, &inst.guard)].into_iter().chain((0..).zip(inst.operands.iter()));
+    let mut list = Accesses::new();
+    for (field, (position, operand)) in form.operands.iter().zip(operands) {
+        let OperandKind::Register(file, first) = operand.kind else { continue };
+        if first == file.count() {
+            continue;
+        }
+        // A compare-and-store gives one word, whatever its width.
+        let count = if field.is_written && inst.mods.has(Mod::CAST) { 1 } else { field.size };
+        let reuse_slot = field.reuse.map(|bit| bit - FIRST_REUSE_BIT);
+        let access = |is_write| Access { operand: position, file, first, count, is_write, reuse_slot };
+        list.extend(field.is_read.then(|| access(false)));
+        list.extend(field.is_written.then(|| access(true)));
+    }
+    if let (Opcode::P2R | Opcode::R2P, [.., mask]) = (inst.opcode, &inst.operands[..])
+        && let OperandKind::Immediate(mask) = mask.kind
+    {
+        let (operand, is_write) = (inst.operands.len() as u8 - 1, inst.opcode == Opcode::R2P);
+        let selected = (0..File::P.count()).filter(|index| mask >> index & 1 != 0);
+        list.extend(selected.map(|first| Access {
+            operand,
+            file: File::P,
+            first,
+            count: 1,
+            is_write,
+            reuse_slot: None,
+        }));
+    }
+    Ok(list)
+}
