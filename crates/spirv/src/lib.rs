@@ -1,3 +1,81 @@
 //! Weft's SPIR-V reader.
 //!
 //! This crate is internal to Weft and changes without notice. Use the `weftc` crate.
+//!
+//! [`module`] indexes the binary in one pass. [`read`] then walks the code that an entry point reaches, with
+//! specialisation applied, and scalarises it. [`expand`] holds the operations that become several instructions, and
+//! [`emit`] appends to the IR.
+
+mod emit;
+mod expand;
+mod module;
+mod read;
+mod types;
+
+use weftc_ir::interface::Scalar;
+use weftc_ir::{Error, Kernel, Result};
+
+pub use module::binary::{instruction_names, is_spirv, words};
+pub use read::{RUNTIME_BUFFER_ARRAY_LENGTH, supported_instructions};
+
+#[derive(Clone, Debug, Default)]
+pub struct Options<'a> {
+    /// The entry points to read; all compute ones if empty.
+    pub entries: &'a [String],
+    /// Values of specialisation constants, by id or name. Later ones win.
+    pub specialization: &'a [(String, Number)],
+    /// Sets the specialisation constants that give the workgroup size.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// Clamps indices into arrays of known length; outside a buffer, loads give zero and stores do nothing.
+    pub bounds_checks: bool,
+    /// Lets the optimiser ignore NaN and infinity wherever the module does not ask to keep them.
+    pub fast_math: bool,
+}
+
+/// A number whose width is not yet known. A condition is 0 or 1.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Number {
+    Integer(i128),
+    Float(f64),
+}
+
+/// A kernel, and what its module says about it beyond its interface.
+#[derive(Clone, Debug)]
+pub struct Entry {
+    pub kernel: Kernel,
+    pub bindings: Vec<Binding>,
+    pub constants: Vec<SpecConstant>,
+    /// Whether specialisation constants give the workgroup size, and none of them was set.
+    pub has_default_workgroup_size: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Binding {
+    pub set: u32,
+    pub binding: u32,
+    /// The names of its variables, their blocks, and the member of a block that has only one.
+    pub names: Vec<String>,
+    /// How many of its buffers a launch must give: 0 if the kernel does not use it.
+    pub required: u32,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct SpecConstant {
+    pub id: u32,
+    pub name: Option<String>,
+    /// `None` for a condition.
+    pub scalar: Option<Scalar>,
+    /// The value in effect.
+    pub bits: u64,
+}
+
+/// Reads the compute kernels of a module.
+pub fn read(words: &[u32], options: &Options) -> Result<Vec<Entry>> {
+    let module = module::Module::parse(words)?;
+    module.choose_entries(options.entries)?.into_iter().map(|entry| read::kernel(&module, entry, options)).collect()
+}
+
+#[cold]
+fn malformed(cause: impl std::fmt::Display) -> Error {
+    Error::invalid(format!("malformed SPIR-V: {cause}"))
+}

@@ -1,0 +1,189 @@
+//! Constants, and their specialisation.
+
+use rustc_hash::FxHashMap;
+use spirv::{Decoration, Op};
+use weftc_ir::interface::Scalar;
+use weftc_ir::{Error, Result, Type};
+
+use super::values::{Global, wrong_types};
+use super::{MAX_VALUES, Reader};
+use crate::module::EntryPoint;
+use crate::module::binary::{Instruction, opcode_name};
+use crate::types::{Kind, TypeId, width};
+use crate::{Number, SpecConstant, malformed};
+
+#[derive(Default)]
+pub struct Specialization {
+    /// By `SpecId`.
+    given: FxHashMap<u32, Number>,
+    pub declared: Vec<SpecConstant>,
+    pub leaves_workgroup_size: bool,
+}
+
+impl Reader<'_> {
+    fn spec_id(&self, id: u32) -> Option<u32> {
+        self.module.annotations.of(id).get(Decoration::SpecId)
+    }
+
+    /// Turns the options into a value for each `SpecId` that they set.
+    pub fn choose_specialization(&mut self, entry: &EntryPoint) -> Result<()> {
+        let size_ids = self.workgroup_size_ids(entry)?.map(|ids| ids.map(|id| self.spec_id(id))).unwrap_or_default();
+        let mut given = FxHashMap::default();
+        for (key, value) in self.options.specialization {
+            given.extend(key.parse().ok().or_else(|| self.spec_id_named(key)).map(|id| (id, *value)));
+        }
+        for (id, size) in size_ids.iter().zip(self.options.workgroup_size.into_iter().flatten()) {
+            given.extend(id.map(|id| (id, Number::Integer(size.into()))));
+        }
+        let mut size_ids = size_ids.iter().flatten();
+        self.specialization.leaves_workgroup_size =
+            size_ids.clone().next().is_some() && size_ids.all(|id| !given.contains_key(id));
+        self.specialization.given = given;
+        Ok(())
+    }
+
+    fn spec_id_named(&self, name: &str) -> Option<u32> {
+        let is_scalar = |op| matches!(op, Op::SpecConstantTrue | Op::SpecConstantFalse | Op::SpecConstant);
+        let constants = self.module.declarations.iter().filter(|instruction| instruction.op().is_some_and(is_scalar));
+        let mut ids = constants.filter_map(|instruction| instruction.word(1).ok());
+        self.spec_id(ids.find(|&id| self.module.annotations.name(id).is_some_and(|found| found == name))?)
+    }
+
+    /// The value of a scalar constant, if `id` is one.
+    pub fn scalar_constant(&self, id: u32) -> Option<u64> {
+        self.typed_constant(id).map(|(_, bits)| bits)
+    }
+
+    pub fn typed_constant(&self, id: u32) -> Option<(Type, u64)> {
+        match self.globals.get(id)? {
+            Global::Constant(ty, first) if self.types[ty].scalars == 1 => Some(self.constants[first as usize]),
+            _ => None,
+        }
+    }
+
+    pub fn constant_bits(&self, id: u32) -> Result<u64> {
+        self.scalar_constant(id).ok_or_else(|| malformed(format!("%{id} must be a scalar constant")))
+    }
+
+    pub fn declare_scalar_constant(&mut self, instruction: Instruction, words: &[u32]) -> Result<()> {
+        let [ty, id] = instruction.words()?;
+        let ty = self.types.get(ty)?;
+        let (scalar, leaf) = match self.types[ty].kind {
+            Kind::Bool => (None, Type::B1),
+            Kind::Number(scalar) => (Some(scalar), width(scalar)),
+            _ => return Err(wrong_types(id)),
+        };
+        let mut bits = match (words, leaf == Type::B64) {
+            (&[word], false) => u64::from(word) & leaf.mask(),
+            (&[low, high], true) => u64::from(high) << 32 | u64::from(low),
+            _ => return Err(wrong_types(id)),
+        };
+        let is_specializable = instruction.op() >= Some(Op::SpecConstantTrue);
+        if let Some(spec_id) = is_specializable.then(|| self.spec_id(id)).flatten() {
+            if let Some(&number) = self.specialization.given.get(&spec_id) {
+                bits = specialized_bits(spec_id, number, scalar)?;
+            }
+            let name = self.module.annotations.name(id);
+            self.specialization.declared.push(SpecConstant { id: spec_id, name, scalar, bits });
+        }
+        self.constants.push((leaf, bits));
+        self.globals.set(id, Global::Constant(ty, self.constants.len() as u32 - 1))
+    }
+
+    /// Declares a constant made of the instruction's operands, `repeats` times over.
+    pub fn declare_composite(&mut self, instruction: Instruction, repeats: u32) -> Result<()> {
+        let [ty, id] = instruction.words()?;
+        let (ty, first) = (self.reserve_constant(ty)?, self.constants.len());
+        let end = first + self.types[ty].scalars as usize;
+        for &part in (0..repeats).flat_map(|_| instruction.after(2)) {
+            match self.globals.get(part) {
+                Some(Global::Constant(ty, start)) => {
+                    self.constants.extend_from_within(start as usize..(start + self.types[ty].scalars) as usize);
+                }
+                Some(Global::Zeros(part) | Global::Undef(part))
+                    if self.types[part].scalars <= self.types[ty].scalars =>
+                {
+                    self.push_zeros(part);
+                }
+                _ => return Err(wrong_types(id)),
+            }
+            if self.constants.len() > end {
+                break;
+            }
+        }
+        self.finish_constant(id, ty, first)
+    }
+
+    pub fn declare_replicated(&mut self, instruction: Instruction) -> Result<()> {
+        let count = self.part_count(self.types.get(instruction.word(0)?)?);
+        self.declare_composite(instruction, count)
+    }
+
+    pub fn declare_null(&mut self, instruction: Instruction) -> Result<()> {
+        let [ty, id] = instruction.words()?;
+        let (ty, first) = (self.types.get(ty)?, self.constants.len());
+        if self.types[ty].is_large() {
+            return self.globals.set(id, Global::Zeros(ty));
+        }
+        self.push_zeros(ty);
+        if let (Kind::Pointer { .. }, [base, _]) = (self.types[ty].kind, &mut self.constants[first..]) {
+            // A variable may lie at address zero.
+            base.1 = u32::MAX.into();
+        }
+        self.finish_constant(id, ty, first)
+    }
+
+    /// Evaluates `OpSpecConstantOp` by reading it as an ordinary instruction, which the emitter folds.
+    pub fn evaluate_constant(&mut self, instruction: Instruction) -> Result<()> {
+        let [ty, id, opcode] = instruction.words()?;
+        let not_constant = || malformed(format!("OpSpecConstantOp cannot evaluate {} at %{id}", opcode_name(opcode)));
+        if !Op::from_u32(opcode).is_some_and(|op| (Op::VectorShuffle..=Op::Not).contains(&op)) {
+            return Err(not_constant());
+        }
+        let operands = [&[ty, id], instruction.after(3)].concat();
+        self.read_instruction(Instruction { opcode, operands: &operands })?;
+        let first = self.constants.len();
+        for value in self.scalars(id)? {
+            // What does not fold has an undefined operand.
+            self.constants.push((self.emit.ty(value), self.emit.as_constant(value).unwrap_or_default()));
+        }
+        self.finish_constant(id, self.types.get(ty)?, first)
+    }
+
+    fn reserve_constant(&self, ty: u32) -> Result<TypeId> {
+        let ty = self.types.get(ty)?;
+        if self.constants.len() + self.types[ty].scalars as usize > MAX_VALUES {
+            return Err(Error::limit(format!("the module's constants have more than {MAX_VALUES} scalars")));
+        }
+        Ok(ty)
+    }
+
+    fn push_zeros(&mut self, ty: TypeId) {
+        self.types.walk(ty, crate::types::Layout::Natural, 0, &mut |leaf, _| self.constants.push((leaf, 0)));
+    }
+
+    fn finish_constant(&mut self, id: u32, ty: TypeId, first: usize) -> Result<()> {
+        let scalars = &self.constants[first..];
+        let widths_match = scalars.iter().zip(self.types.leaves(ty)).all(|(scalar, &leaf)| scalar.0 == leaf);
+        if scalars.len() != self.types[ty].scalars as usize || !widths_match {
+            return Err(wrong_types(id));
+        }
+        self.globals.set(id, Global::Constant(ty, first as u32))
+    }
+}
+
+/// An integer may be given as signed or as unsigned, since constants with one id may be of both kinds.
+fn specialized_bits(id: u32, number: Number, scalar: Option<Scalar>) -> Result<u64> {
+    let ty = scalar.map_or(Type::B1, width);
+    let format = ty.float_format().filter(|_| matches!(scalar, Some(Scalar::F16 | Scalar::F32 | Scalar::F64)));
+    let (lowest, highest) = (if ty == Type::B1 { 0 } else { -(1i128 << (ty.bits() - 1)) }, i128::from(ty.mask()));
+    let value = match (number, format) {
+        (Number::Float(value), Some(format)) => return Ok(format.nearest(value)),
+        (Number::Integer(value), Some(format)) => return Ok(format.nearest(value as f64)),
+        (Number::Integer(value), None) if (lowest..=highest).contains(&value) => return Ok(value as u64 & ty.mask()),
+        (Number::Integer(value), None) => value.to_string(),
+        (Number::Float(value), None) => format!("{value:?}"),
+    };
+    let name = scalar.map_or("bool".into(), |scalar| format!("{scalar:?}").to_lowercase());
+    Err(Error::invalid(format!("specialisation constant {id} is of type {name}, and cannot be {value}")))
+}

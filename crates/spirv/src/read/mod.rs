@@ -1,0 +1,148 @@
+//! Translates one entry point, and the functions that it calls.
+
+mod arithmetic;
+mod atomics;
+mod builtins;
+mod calls;
+mod composites;
+mod constants;
+mod control;
+mod declarations;
+mod dispatch;
+mod glsl;
+mod graph;
+mod memory;
+mod modes;
+mod pointers;
+mod resources;
+mod subgroups;
+mod values;
+mod variables;
+
+use rustc_hash::FxHashMap;
+use weftc_ir::{Error, FunctionId, Interface, Kernel, Location, Result, SourcePosition, Type, Value, Variable};
+
+use crate::emit::Emitter;
+use crate::module::binary::string;
+use crate::module::ids::IdMap;
+use crate::module::{EntryPoint, Module};
+use crate::types::Types;
+use crate::{Entry, Options};
+pub use dispatch::supported_instructions;
+pub use resources::RUNTIME_BUFFER_ARRAY_LENGTH;
+
+/// Bounds the work that a small module with huge types can cause.
+const MAX_VALUES: usize = 1 << 23;
+
+struct Reader<'a> {
+    module: &'a Module<'a>,
+    options: &'a Options<'a>,
+    emit: &'a Emitter,
+    types: Types,
+    globals: IdMap<values::Global>,
+    /// The scalars of all constants.
+    constants: Vec<(Type, u64)>,
+    specialization: constants::Specialization,
+    variables: Vec<variables::GlobalVariable>,
+    resources: resources::Resources,
+    /// The table of each constant that needs one.
+    tables: FxHashMap<u32, Variable>,
+    workgroup_size: [u32; 3],
+    float_defaults: modes::FloatDefaults,
+    calls: calls::Calls,
+    sources: Sources,
+    locals: IdMap<values::Local>,
+    /// The scalars and the pointers that `locals` refer to.
+    scalars: Vec<Value>,
+    pointers: Vec<pointers::Pointer>,
+    /// Changes with each function, so that one's locals mean nothing in the next.
+    generation: u32,
+}
+
+#[derive(Default)]
+struct Sources {
+    files: Vec<String>,
+    /// The index in `files` of each string or debug source.
+    file_of: FxHashMap<u32, u32>,
+    positions: Vec<SourcePosition>,
+}
+
+pub fn kernel(module: &Module, entry: &EntryPoint, options: &Options) -> Result<Entry> {
+    let emit = Emitter::default();
+    let mut reader = Reader {
+        module,
+        options,
+        emit: &emit,
+        types: Types::new(module.bound),
+        globals: IdMap::new(module.bound),
+        constants: Vec::with_capacity(256),
+        specialization: Default::default(),
+        variables: Vec::new(),
+        resources: Default::default(),
+        tables: FxHashMap::default(),
+        workgroup_size: [1; 3],
+        float_defaults: Default::default(),
+        calls: Default::default(),
+        sources: Sources::default(),
+        locals: IdMap::new(module.bound),
+        scalars: Vec::with_capacity(1024),
+        pointers: Vec::with_capacity(128),
+        generation: 0,
+    };
+    reader.read(entry).map_err(|error| reader.locate(error))
+}
+
+impl Reader<'_> {
+    fn read(&mut self, entry: &EntryPoint) -> Result<Entry> {
+        self.choose_specialization(entry)?;
+        self.read_declarations()?;
+        let subgroup_size = self.read_execution_modes(entry)?;
+        let (arguments, argument_size) = self.lay_out_arguments()?;
+        let (name, workgroup_size) = (entry.name.clone(), self.workgroup_size);
+        let mut kernel = Kernel::new(Interface { name, workgroup_size, subgroup_size, arguments, argument_size });
+        kernel.functions = self.read_functions(entry)?;
+        kernel.functions[FunctionId::from_u32(0)].name.clone_from(&entry.name);
+        kernel.float_modes = self.emit.float_modes.get();
+        kernel.variables = self.emit.take_variables();
+        Sources { files: kernel.files, positions: kernel.positions, .. } = std::mem::take(&mut self.sources);
+        Ok(Entry {
+            kernel,
+            bindings: self.resources.bindings(),
+            constants: std::mem::take(&mut self.specialization.declared),
+            has_default_workgroup_size: self.specialization.leaves_workgroup_size,
+        })
+    }
+
+    /// Adds the source line that was being read, if it is known.
+    fn locate(&self, mut error: Error) -> Error {
+        if let Some(Location(index)) = self.emit.location.get() {
+            let SourcePosition { file, line, .. } = self.sources.positions[index as usize];
+            error.message = format!("{}:{line}: {}", self.sources.files[file as usize], error.message);
+        }
+        error
+    }
+
+    fn file_index(&mut self, id: u32) -> u32 {
+        let Sources { files, file_of, .. } = &mut self.sources;
+        *file_of.entry(id).or_insert_with(|| {
+            files.push(self.module.strings.get(&id).map(|words| string(words)).unwrap_or_default());
+            files.len() as u32 - 1
+        })
+    }
+
+    fn set_line(&mut self, file: u32, line: u32, column: u32) {
+        let position = SourcePosition { file: self.file_index(file), line, column };
+        let positions = &mut self.sources.positions;
+        if positions.last() != Some(&position) {
+            positions.push(position);
+        }
+        self.emit.location.set(Some(Location(positions.len() as u32 - 1)));
+    }
+
+    fn check_size(&self) -> Result<()> {
+        if self.emit.value_count() + self.scalars.len() > MAX_VALUES {
+            return Err(Error::limit(format!("a function has more than {MAX_VALUES} scalar values")));
+        }
+        Ok(())
+    }
+}
