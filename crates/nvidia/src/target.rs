@@ -2,15 +2,16 @@
 
 use weftc_ir::float::Rounding;
 use weftc_ir::{Access, Alu, AtomicOp, FloatModes, Limits, Op, Signature, Space, Subgroup, Target, Type};
+use weftc_sass::Sm;
 
-pub fn target() -> Target {
+pub fn target(sm: Sm) -> Target {
     Target {
-        name: "sm_90",
+        name: sm.name(),
         subgroup_size: 32,
         limits: Limits {
             workgroup_size: [1024, 1024, 64],
             invocations: 1024,
-            shared_bytes: 227 << 10,
+            shared_bytes: crate::machine::max_shared_bytes(sm),
             private_bytes: 511 << 10,
             argument_bytes: 4096,
         },

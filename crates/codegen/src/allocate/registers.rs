@@ -100,7 +100,7 @@ impl Registers {
         let Some((group, place)) = self.affinity.group[web] else { return };
         let width = self.affinity.groups[group as usize].webs.len() as u32;
         let first = physical - physical % width;
-        if physical - first != place.into() || first + width > self.capacity() {
+        if physical - first != u32::from(place) || first + width > self.capacity() {
             return;
         }
         for place in 0..width {
@@ -173,7 +173,7 @@ impl Registers {
         let webs = &self.affinity.groups[group as usize].webs;
         let width = webs.len() as u32;
         let first = physical - physical % width;
-        if physical - first != place.into() || first + width > self.capacity() {
+        if physical - first != u32::from(place) || first + width > self.capacity() {
             return 8 * width;
         }
         let blocked = |(neighbour, web): (u32, &Option<Reg>)| {

@@ -1,0 +1,134 @@
+//! Stall counts cover the instructions whose latency is fixed. Reuse flags save register reads.
+//!
+//! The walk is in layout order. A jump stalls until everything before it is complete, so a jump's target has only the
+//! code above it to consider.
+
+use weftc_sass::timing::{self, Class, Pipe, Port, SCOREBOARD_DELAY};
+use weftc_sass::{Access, File, Inst, MAX_STALL, SCOREBOARDS, Sm};
+
+use super::{Facts, REGISTERS, registers};
+
+/// A warp that stalls for longer than this lets another take over.
+const YIELD_ABOVE: u8 = 2;
+
+#[derive(Clone, Copy)]
+struct Touch {
+    cycle: u32,
+    port: Port,
+    is_guarded: bool,
+}
+
+/// A guarded write may not happen, and reads differ in how late they are, so the one before the last matters too.
+type LastTwo = [Option<Touch>; 2];
+
+struct Timeline {
+    sm: Sm,
+    writes: [LastTwo; REGISTERS],
+    reads: [LastTwo; REGISTERS],
+    scoreboard_ready: [u32; SCOREBOARDS as usize],
+    pipe_free: [u32; Pipe::COUNT],
+    /// When any instruction may follow all so far.
+    settled: u32,
+}
+
+fn ports(facts: &Facts) -> impl Iterator<Item = (&Access, usize, Port)> {
+    facts.accesses.iter().flat_map(|access| {
+        let port = |word| Port { class: facts.timing.class, operand: access.operand, word };
+        (0..).zip(registers(access)).map(move |(word, register)| (access, register, port(word)))
+    })
+}
+
+/// The longest distance that any later instruction needs from this write.
+fn longest_distance(file: File, class: Class) -> u32 {
+    match (file, class) {
+        (_, Class::Branch | Class::Queued | Class::Memory) => 1,
+        (File::R, Class::Double | Class::HalfMma) => 10,
+        (File::R, _) => 6,
+        _ => 14,
+    }
+}
+
+impl Timeline {
+    fn earliest(&self, inst: &Inst, facts: &Facts) -> u32 {
+        let waited = (0..self.scoreboard_ready.len()).filter(|board| inst.control.wait_mask >> board & 1 != 0);
+        let mut cycle =
+            waited.map(|board| self.scoreboard_ready[board]).fold(self.pipe_free[facts.timing.pipe as usize], u32::max);
+        for (access, register, port) in ports(facts) {
+            let mut after = |touch: &Touch, distance: u8| cycle = cycle.max(touch.cycle + u32::from(distance));
+            for write in self.writes[register].iter().flatten() {
+                let is_guarded = write.is_guarded || inst.is_guarded();
+                match access.is_write {
+                    true => after(write, timing::write_after_write(self.sm, access.file, write.port, port, is_guarded)),
+                    false => after(write, timing::read_after_write(self.sm, access.file, write.port, port)),
+                }
+            }
+            for read in self.reads[register].iter().flatten().filter(|_| access.is_write) {
+                after(read, timing::write_after_read(self.sm, access.file, read.port, port));
+            }
+        }
+        cycle
+    }
+
+    fn record(&mut self, cycle: u32, inst: &Inst, facts: &Facts) {
+        for (access, register, port) in ports(facts) {
+            let touch = Some(Touch { cycle, port, is_guarded: inst.is_guarded() });
+            if access.is_write {
+                self.writes[register] = [touch, self.writes[register][0].filter(|_| inst.is_guarded())];
+                self.settled = self.settled.max(cycle + longest_distance(access.file, port.class));
+            } else {
+                self.reads[register] = [touch, self.reads[register][0]];
+            }
+        }
+        for board in [inst.control.write_scoreboard, inst.control.read_scoreboard].into_iter().flatten() {
+            self.scoreboard_ready[usize::from(board)] = cycle + u32::from(SCOREBOARD_DELAY);
+        }
+        // The hardware would wait for a busy pipe by itself, but a stall lets another warp have the turn.
+        if !facts.timing.read_scoreboard {
+            self.pipe_free[facts.timing.pipe as usize] = cycle + u32::from(facts.timing.issue_interval);
+        }
+    }
+}
+
+pub fn assign(sm: Sm, insts: &mut [Inst], facts: &[Facts]) {
+    let mut timeline = Timeline {
+        sm,
+        writes: [[None; 2]; REGISTERS],
+        reads: [[None; 2]; REGISTERS],
+        scoreboard_ready: Default::default(),
+        pipe_free: Default::default(),
+        settled: 0,
+    };
+    let mut cycle = 0;
+    for position in 0..insts.len() {
+        let (inst, here) = (&insts[position], &facts[position]);
+        timeline.record(cycle, inst, here);
+        let next = insts.get(position + 1).zip(facts.get(position + 1));
+        let ready = next.map_or(0, |(inst, facts)| timeline.earliest(inst, facts));
+        let ready = if here.jumps_to.is_some() { ready.max(timeline.settled) } else { ready };
+        let stall = ready.saturating_sub(cycle).clamp(here.timing.least_stall.into(), MAX_STALL.into()) as u8;
+        let reuse = next.filter(|_| stall <= YIELD_ABOVE).map_or(0, |next| reusable((inst, here), next));
+        let control = &mut insts[position].control;
+        (control.stall, control.yields, control.reuse) = (stall, stall > YIELD_ABOVE, reuse);
+        cycle += u32::from(stall);
+    }
+}
+
+/// The slots in which the next instruction reads the same register again.
+fn reusable((inst, facts): (&Inst, &Facts), (next, next_facts): (&Inst, &Facts)) -> u8 {
+    let has_cache = |inst: &Inst, facts: &Facts| !inst.is_guarded() && !facts.timing.read_scoreboard;
+    if !has_cache(inst, facts) || !has_cache(next, next_facts) || next_facts.is_jump_target {
+        return 0;
+    }
+    let is_kept = |source: &&Access| {
+        let same = |later: &Access| {
+            (later.reuse_slot, later.first, later.count) == (source.reuse_slot, source.first, source.count)
+        };
+        next_facts.accesses.iter().any(same) && !facts.written().any(|register| registers(source).contains(&register))
+    };
+    facts
+        .accesses
+        .iter()
+        .filter(is_kept)
+        .filter_map(|source| source.reuse_slot)
+        .fold(0, |slots, slot| slots | 1 << slot)
+}

@@ -1,0 +1,246 @@
+//! Appends machine instructions, and puts constants in registers where an operand needs that.
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use weftc_codegen::{Block, Cost, Effects, Inst, Kind, Operand, Reg, Role};
+use weftc_sass::timing::{self, Pipe};
+use weftc_sass::{File, Mod, Mods, Opcode, Special};
+
+use super::Selector;
+use super::value::{Arg, Condition, Place, TRUE, Word, ZERO};
+use crate::machine::{GPR, PREDICATE, base_register};
+
+/// A constant's register is not kept for a use this many instructions after the last.
+const REUSE_DISTANCE: usize = 48;
+
+/// The most constants that stay in registers through a loop.
+const CONSTANTS_PER_LOOP: usize = 10;
+
+/// Further addresses go through ordinary registers, so that the allocator keeps some uniform ones.
+const MAX_BASES: usize = 18;
+
+/// What has been loaded into registers already.
+#[derive(Default)]
+pub struct Materialised {
+    /// In this block: the register, and the position of its last use.
+    constants: FxHashMap<Word, (Reg, usize)>,
+    /// In this block: the sums of 64-bit bases and offsets.
+    pub addresses: FxHashMap<([Word; 2], Word), [Word; 2]>,
+    /// The 64-bit constants that pairs of uniform registers hold for the whole kernel, by bank and offset.
+    bases: Vec<(u8, u16)>,
+    /// The kernel's first instructions.
+    prologue: Vec<Inst>,
+    /// In this block: how many more cycles the integer unit has been given than the multiplier.
+    imbalance: i32,
+}
+
+pub struct LoopScope {
+    preheader: Block,
+    constants: SmallVec<[(Word, Reg); CONSTANTS_PER_LOOP]>,
+}
+
+impl Selector<'_> {
+    pub(super) fn new_gpr(&mut self) -> Reg {
+        self.mir.new_reg(GPR)
+    }
+
+    pub(super) fn new_predicate(&mut self) -> Reg {
+        self.mir.new_reg(PREDICATE)
+    }
+
+    pub(super) fn enter_block(&mut self, block: Block) {
+        self.block = block;
+        self.materialised.constants.clear();
+        self.materialised.addresses.clear();
+        self.materialised.imbalance = 0;
+    }
+
+    pub(super) fn begin_loop_scope(&mut self) {
+        self.loops.push(LoopScope { preheader: self.block, constants: SmallVec::new() });
+    }
+
+    pub(super) fn end_loop_scope(&mut self) {
+        self.loops.pop();
+    }
+
+    /// Whether a shift or add should be an IMAD. Each unit takes an instruction every other cycle, so using both
+    /// doubles the rate.
+    pub(super) fn prefers_multiplier(&self) -> bool {
+        self.materialised.imbalance > 0
+    }
+
+    fn create(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects, guard: Condition) -> Inst {
+        let mut inst = weftc_sass::Inst::new(opcode, Mods::of(mods), &[]);
+        let mut operands = SmallVec::<[Operand; 12]>::new();
+        for (slot, arg) in (0..).zip(args) {
+            inst.operands.push(describe(arg, slot, &mut operands));
+        }
+        inst.guard = describe(&guard.into(), weftc_sass::GUARD, &mut operands);
+        let timing = timing::of(self.sm, opcode, inst.mods);
+        self.materialised.imbalance += match timing.pipe {
+            Pipe::Alu => 2,
+            Pipe::Fma | Pipe::FmaHeavy => -i32::from(timing.issue_interval),
+            _ => 0,
+        };
+        let writes_predicate =
+            operands.iter().any(|operand| operand.is_def() && self.mir.file(operand.reg) == PREDICATE);
+        let cost = Cost {
+            latency: if writes_predicate { timing.latency.max(PREDICATE_LATENCY) } else { timing.latency },
+            unit: timing.pipe as u8,
+            interval: timing.issue_interval,
+            asynchronous: timing.read_scoreboard,
+        };
+        self.insts.push(inst);
+        self.mir.create(Kind::Target(self.insts.len() as u32 - 1), cost, effects, &operands)
+    }
+
+    fn push(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects, guard: Condition) {
+        let inst = self.create(opcode, mods, args, effects, guard);
+        self.mir.blocks[self.block].insts.push(inst);
+    }
+
+    pub(super) fn emit(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg]) {
+        self.push(opcode, mods, args, Effects::default(), TRUE);
+    }
+
+    /// Emits an instruction that touches memory, under the current guard.
+    pub(super) fn emit_access(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects) {
+        self.push(opcode, mods, args, effects, self.guard);
+    }
+
+    pub(super) fn emit_pinned(&mut self, opcode: Opcode, args: &[Arg]) {
+        self.push(opcode, &[], args, Effects { pinned: true, ..Effects::default() }, TRUE);
+    }
+
+    /// Ends a block whose first successor runs if `condition` holds.
+    pub(super) fn emit_branch(&mut self, condition: Condition) {
+        let args = [Arg::PT, Arg::fixed(weftc_sass::Operand::target(0))];
+        self.push(Opcode::BRA, &[], &args, Effects { pinned: true, ..Effects::default() }, condition);
+    }
+
+    /// Emits an instruction whose first operand is a new register.
+    pub(super) fn compute(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg]) -> Word {
+        let dst = self.new_gpr();
+        self.emit_into(&[dst], opcode, mods, args);
+        Word::Reg(dst)
+    }
+
+    pub(super) fn compute_pair(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg]) -> [Word; 2] {
+        let dst = [self.new_gpr(), self.new_gpr()];
+        self.emit_into(&dst, opcode, mods, args);
+        dst.map(Word::Reg)
+    }
+
+    fn emit_into(&mut self, dst: &[Reg], opcode: Opcode, mods: &[Mod], args: &[Arg]) {
+        let args: SmallVec<[Arg; 8]> = [Arg::defs(dst)].into_iter().chain(args.iter().copied()).collect();
+        self.emit(opcode, mods, &args);
+    }
+
+    fn create_repeatable(&mut self, opcode: Opcode, source: Arg) -> (Reg, Inst) {
+        let (dst, effects) = (self.new_gpr(), Effects { repeatable: true, ..Effects::default() });
+        (dst, self.create(opcode, &[], &[Arg::def(dst), source], effects, TRUE))
+    }
+
+    /// The word's register, or a new one for a constant.
+    pub(super) fn own_register(&mut self, word: Word) -> Reg {
+        if let Word::Reg(reg) = word {
+            return reg;
+        }
+        let (dst, inst) = self.create_repeatable(Opcode::MOV, word.into());
+        self.mir.blocks[self.block].insts.push(inst);
+        dst
+    }
+
+    /// An operand for a place that takes only registers.
+    pub(super) fn register(&mut self, word: Word) -> Arg {
+        if word.is_register() {
+            return word.into();
+        }
+        Arg::uses(&[self.loop_constant(word).unwrap_or_else(|| self.block_constant(word))])
+    }
+
+    fn loop_constant(&mut self, word: Word) -> Option<Reg> {
+        if let Some(&(_, reg)) = self.loops.iter().flat_map(|scope| &scope.constants).find(|(held, _)| *held == word) {
+            return Some(reg);
+        }
+        let preheader = self.loops.last().filter(|scope| scope.constants.len() < CONSTANTS_PER_LOOP)?.preheader;
+        let (dst, inst) = self.create_repeatable(Opcode::MOV, word.into());
+        self.mir.blocks[preheader].insts.push(inst);
+        self.loops.last_mut()?.constants.push((word, dst));
+        Some(dst)
+    }
+
+    fn block_constant(&mut self, word: Word) -> Reg {
+        let position = self.mir.blocks[self.block].insts.len();
+        let recent = self.materialised.constants.get(&word).filter(|&&(_, used)| position - used <= REUSE_DISTANCE);
+        let reg = recent.map(|&(reg, _)| reg).unwrap_or_else(|| self.own_register(word));
+        self.materialised.constants.insert(word, (reg, position));
+        reg
+    }
+
+    /// Adjacent registers with these words.
+    pub(super) fn tuple(&mut self, words: &[Word]) -> Arg {
+        match *words {
+            [word] => self.register(word),
+            [ZERO, ZERO] => Arg::RZ,
+            _ => Arg::uses(&words.iter().map(|&word| self.own_register(word)).collect::<SmallVec<[Reg; 4]>>()),
+        }
+    }
+
+    /// A 64-bit operand for a place that also takes a constant.
+    pub(super) fn wide_operand(&mut self, words: [Word; 2]) -> Arg {
+        if constant_pair(words).is_some() { words[0].into() } else { self.tuple(&words) }
+    }
+
+    pub(super) fn special_register(&mut self, register: Special) -> Word {
+        let (dst, inst) = self.create_repeatable(Opcode::S2R, Arg::fixed(weftc_sass::Operand::special(register)));
+        self.materialised.prologue.push(inst);
+        Word::Reg(dst)
+    }
+
+    /// The first of two uniform registers that hold a 64-bit constant from the kernel's start.
+    pub(super) fn uniform_base(&mut self, words: [Word; 2]) -> Option<u8> {
+        let (constant, bases) = (constant_pair(words)?, &mut self.materialised.bases);
+        let index = bases.iter().position(|&base| base == constant).unwrap_or(bases.len());
+        if index == MAX_BASES {
+            return None;
+        }
+        bases.extend((index == bases.len()).then_some(constant));
+        Some(base_register(index))
+    }
+
+    /// Puts the prologue in place, and gives the constants that uniform registers must hold before it.
+    pub(super) fn finish_prologue(&mut self) -> Vec<(u8, u16)> {
+        self.mir.blocks[Block::new(0)].insts.splice(..0, self.materialised.prologue.drain(..));
+        std::mem::take(&mut self.materialised.bases)
+    }
+}
+
+/// What a guard must wait for its predicate. Most other readers wait less.
+const PREDICATE_LATENCY: u16 = 10;
+
+/// The bank and offset of two words that are an aligned 64-bit constant.
+fn constant_pair(words: [Word; 2]) -> Option<(u8, u16)> {
+    match words {
+        [Word::Bank(bank, offset), high] if offset % 8 == 0 && high == Word::Bank(bank, offset + 4) => {
+            Some((bank, offset))
+        }
+        _ => None,
+    }
+}
+
+/// Lists an operand's virtual registers, and gives it as the assembler wants it, apart from its register's number.
+fn describe(arg: &Arg, slot: u8, operands: &mut SmallVec<[Operand; 12]>) -> weftc_sass::Operand {
+    let mut with_registers = |role, regs: &[Reg]| {
+        operands.extend(Operand::tuple(role, slot, regs));
+        weftc_sass::Operand::register(File::R, 0)
+    };
+    let operand = match arg.place {
+        Place::Def(regs, count) => with_registers(Role::Def, &regs[..count.into()]),
+        Place::Use(regs, count) => with_registers(Role::Use, &regs[..count.into()]),
+        Place::Fixed(operand) => operand,
+    };
+    let super::value::Modifiers { neg, abs, not, selector } = arg.modifiers;
+    weftc_sass::Operand { neg, abs, not, selector, ..operand }
+}

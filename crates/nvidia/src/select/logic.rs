@@ -1,0 +1,205 @@
+//! Conditions and bitwise logic: any function of three inputs is one instruction.
+
+use smallvec::SmallVec;
+use weftc_codegen::Reg;
+use weftc_ir::{Alu, Op, Signature, Type, Value};
+use weftc_sass::{Mod, Opcode};
+
+use super::Selector;
+use super::value::{Arg, Bits, Condition, TRUE, Word, ZERO, mods, signedness};
+
+/// The truth tables of a three-input function's own inputs.
+const INPUTS: [u8; 3] = [0xf0, 0xcc, 0xaa];
+
+/// Evaluates the function with truth table `table` on three tables.
+fn apply(table: u8, [a, b, c]: [u8; 3]) -> u8 {
+    let bit = |index: u8| table >> ((a >> index & 1) << 2 | (b >> index & 1) << 1 | c >> index & 1) & 1;
+    (0..8).fold(0, |result, index| result | bit(index) << index)
+}
+
+/// How a comparison's result is joined with another condition.
+#[derive(Clone, Copy)]
+pub struct Combine(pub Mod, pub Condition);
+
+impl Combine {
+    pub const NONE: Self = Self(Mod::AND, TRUE);
+}
+
+impl Selector<'_> {
+    fn is_logic(&self, value: Value) -> bool {
+        matches!(self.ir[value].op, Op::Alu(alu) if alu.signature() == Signature::Bitwise)
+    }
+
+    /// Up to three values of which `root` is a bitwise function.
+    fn logic_inputs(&self, root: Value) -> SmallVec<[Value; 4]> {
+        let mut inputs = SmallVec::<[Value; 4]>::from_slice(self.ir.args(root));
+        inputs.dedup();
+        let mut index = 0;
+        while let Some(&input) = inputs.get(index) {
+            let free = self.ir[input].op == Op::Alu(Alu::Not) && self.is_local(input);
+            let foldable =
+                self.is_logic(input) && (free || self.is_foldable(input)) && self.funnel_shift(input).is_none();
+            let mut wider = inputs.clone();
+            wider.remove(index);
+            for arg in self.ir.args(input).iter().take(if foldable { 2 } else { 0 }) {
+                wider.extend((!wider.contains(arg)).then_some(*arg));
+            }
+            let constants = wider.iter().filter(|&&value| self.ir[value].op.is_leaf()).count();
+            if foldable && wider.len() <= 3 && constants <= 2 {
+                inputs = wider;
+            } else {
+                index += 1;
+            }
+        }
+        inputs
+    }
+
+    fn truth_table(&self, value: Value, inputs: &[Value]) -> u8 {
+        if let Some(index) = inputs.iter().position(|&input| input == value) {
+            return INPUTS[index];
+        }
+        let arg = |index: usize| self.truth_table(self.ir.args(value)[index], inputs);
+        match self.ir[value].op {
+            Op::Alu(Alu::And) => arg(0) & arg(1),
+            Op::Alu(Alu::Or) => arg(0) | arg(1),
+            Op::Alu(Alu::Xor) => arg(0) ^ arg(1),
+            _ => !arg(0),
+        }
+    }
+
+    pub(super) fn select_logic(&mut self, value: Value, alu: Alu) -> Bits {
+        let ty = self.ir[value].ty;
+        if ty == Type::B1 {
+            return self.select_condition_logic(value, alu).into();
+        }
+        if let Some(word) = self.try_funnel_shift(value).or_else(|| self.try_byte_field(value)) {
+            return word.into();
+        }
+        let inputs = self.logic_inputs(value);
+        let table = self.truth_table(value, &inputs);
+        let mut bits = Bits::of(&[]);
+        for part in 0..super::word_count(ty) {
+            let words =
+                std::array::from_fn(|index| inputs.get(index).map_or(ZERO, |&input| self.bits(input).words[part]));
+            bits.words[part] = self.logic(words, table);
+        }
+        bits
+    }
+
+    pub(super) fn logic(&mut self, mut words: [Word; 3], table: u8) -> Word {
+        let mut tables = INPUTS;
+        for (word, input) in words.iter_mut().zip(&mut tables) {
+            if let Word::Imm(bits @ (0 | u32::MAX)) = *word {
+                (*word, *input) = (ZERO, bits as u8);
+            }
+        }
+        let table = apply(table, tables);
+        if let Some(index) = INPUTS.iter().position(|&input| input == table) {
+            return words[index];
+        }
+        if table == 0 {
+            return ZERO;
+        }
+        // Only the middle operand can be a constant.
+        let mut tables = INPUTS;
+        if let Some(index) = words.iter().position(|word| !word.is_register()) {
+            words.swap(index, 1);
+            tables.swap(index, 1);
+        }
+        let (a, c) = (self.register(words[0]), self.register(words[2]));
+        let (dst, table) = (self.new_gpr(), Arg::imm(apply(table, tables).into()));
+        self.emit(Opcode::LOP3, &[Mod::LUT], &[Arg::PT, Arg::def(dst), a, words[1].into(), c, table, (!TRUE).into()]);
+        Word::Reg(dst)
+    }
+
+    fn select_condition_logic(&mut self, value: Value, alu: Alu) -> Condition {
+        let args = self.ir.args(value);
+        let join = match alu {
+            Alu::And => Mod::AND,
+            Alu::Or => Mod::OR,
+            Alu::Xor => Mod::XOR,
+            _ => return !self.condition(args[0]),
+        };
+        // The later comparison takes the other condition as an input.
+        let order = if args[0] < args[1] { [(1, 0), (0, 1)] } else { [(0, 1), (1, 0)] };
+        for (compare, other) in order.map(|(compare, other)| (args[compare], args[other])) {
+            if let (Op::Alu(alu), true) = (self.ir[compare].op, self.is_foldable(compare)) {
+                let combine = Combine(join, self.condition(other));
+                match alu.signature() {
+                    Signature::IntegerCompare => return self.compare_integers(compare, alu, combine),
+                    Signature::FloatCompare => return self.compare_floats(compare, alu, combine),
+                    _ => {}
+                }
+            }
+        }
+        let inputs = self.logic_inputs(value);
+        let conditions = std::array::from_fn(|index| inputs.get(index).map_or(TRUE, |&input| self.condition(input)));
+        self.predicate_logic(conditions, self.truth_table(value, &inputs)).into()
+    }
+
+    pub(super) fn predicate_logic(&mut self, conditions: [Condition; 3], table: u8) -> Reg {
+        let (dst, [a, b, c]) = (self.new_predicate(), conditions.map(Arg::from));
+        self.emit(Opcode::PLOP3, &[Mod::LUT], &[Arg::def(dst), Arg::PT, a, b, c, Arg::imm(table.into()), Arg::imm(0)]);
+        dst
+    }
+
+    pub(super) fn select_bits(&mut self, ty: Type, condition: Condition, a: Bits, b: Bits) -> Bits {
+        if ty == Type::B1 {
+            let inputs = [condition, super::condition_of(a), super::condition_of(b)];
+            return Condition::from(self.predicate_logic(inputs, 0xca)).into();
+        }
+        let (a, b) = if a.byte == b.byte { (a, b) } else { (self.align(a), self.align(b)) };
+        let upper = if a.upper == b.upper { a.upper } else { super::value::Upper::Unknown };
+        let mut bits = Bits { upper, ..a };
+        for part in 0..super::word_count(ty) {
+            bits.words[part] = self.select_word(condition, a.words[part], b.words[part]);
+        }
+        bits
+    }
+
+    pub(super) fn select_word(&mut self, condition: Condition, a: Word, b: Word) -> Word {
+        if a == b {
+            return a;
+        }
+        let (condition, a, b) = if a.is_register() { (condition, a, b) } else { (!condition, b, a) };
+        let a = self.register(a);
+        self.compute(Opcode::SEL, &[], &[a, b.into(), condition.into()])
+    }
+
+    pub(super) fn compare_integers(&mut self, value: Value, alu: Alu, Combine(join, other): Combine) -> Condition {
+        let (mut a, mut b) = (self.ir.args(value)[0], self.ir.args(value)[1]);
+        let swap = !self.bits(a).words[0].is_register();
+        if swap {
+            (a, b) = (b, a);
+        }
+        let test = match (alu, swap) {
+            (Alu::IEq, _) => Mod::EQ,
+            (Alu::INe, _) => Mod::NE,
+            (Alu::ULt | Alu::SLt, false) => Mod::LT,
+            (Alu::ULt | Alu::SLt, true) => Mod::GT,
+            (_, false) => Mod::LE,
+            (_, true) => Mod::GE,
+        };
+        let sign = signedness(matches!(alu, Alu::SLt | Alu::SLe));
+        let (wide, a, b) = (self.ir[a].ty == Type::B64, self.bits(a).words, self.bits(b).words);
+        let dst = self.new_predicate();
+        let low = self.register(a[0]);
+        if wide {
+            let (carry, high) = (self.new_predicate(), self.register(a[1]));
+            self.emit(
+                Opcode::ISETP,
+                &[test, Mod::U32, Mod::AND],
+                &[Arg::def(carry), Arg::PT, low, b[0].into(), Arg::PT, Arg::PT],
+            );
+            let args = [Arg::def(dst), Arg::PT, high, b[1].into(), other.into(), Arg::uses(&[carry])];
+            self.emit(Opcode::ISETP, &mods![test, sign, join, Mod::EX], &args);
+        } else {
+            self.emit(
+                Opcode::ISETP,
+                &mods![test, sign, join],
+                &[Arg::def(dst), Arg::PT, low, b[0].into(), other.into(), Arg::PT],
+            );
+        }
+        dst.into()
+    }
+}
