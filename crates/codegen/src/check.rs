@@ -69,7 +69,7 @@ impl Checker<'_> {
         }
         for (index, operand) in operands.iter().enumerate() {
             let first = operands[index - usize::from(operand.part)].physical;
-            if first % u32::from(operand.width) != 0 || operand.physical != first + u32::from(operand.part) {
+            if !first.is_multiple_of(operand.width.into()) || operand.physical != first + u32::from(operand.part) {
                 return Err(format!("the tuple of {} is not aligned and adjacent", operand.reg));
             }
             if operand.is_use() {
