@@ -37,13 +37,15 @@ pub struct Operand {
     pub part: u8,
     /// The tuple's length and alignment: a power of two.
     pub width: u8,
+    /// The instruction can as well read the value from the file that this one spills to, so it needs no fill.
+    pub flexible: bool,
     /// Nothing after this instruction reads the register.
     pub(crate) last: bool,
 }
 
 impl Operand {
     pub fn new(role: Role, reg: Reg) -> Self {
-        Self { reg, physical: u32::MAX, role, slot: 0, part: 0, width: 1, last: false }
+        Self { reg, physical: u32::MAX, role, slot: 0, part: 0, width: 1, flexible: false, last: false }
     }
 
     pub fn tuple(role: Role, slot: u8, regs: &[Reg]) -> impl Iterator<Item = Self> {

@@ -181,9 +181,12 @@ impl Spiller<'_> {
         let ours: smallvec::SmallVec<[_; 8]> = ours.map(|index| (index, self.function.operands[index])).collect();
         let headroom = tuple_headroom(self.function, self.function.operands(inst), self.file);
         for &(index, operand) in ours.iter().filter(|(_, operand)| operand.is_use()) {
-            let holder = self.ensure_resident(operand.reg, position)?;
+            let stays_spilled = operand.flexible && self.holder[operand.reg].is_none();
+            let holder = if stays_spilled { None } else { Some(self.ensure_resident(operand.reg, position)?) };
             if self.walk == Walk::Rewrite {
-                self.function.operands[index].reg = holder;
+                let reg = holder.unwrap_or_else(|| self.stored_copy(operand.reg));
+                self.function.operands[index] =
+                    Operand { reg, flexible: operand.flexible && !stays_spilled, ..operand };
             }
         }
         self.make_room(headroom as usize, position)?;

@@ -17,7 +17,9 @@ use weftc_ir::{Error, Kernel, Result};
 use weftc_sass::cubin::{self, Cubin, Parameter};
 use weftc_sass::{INST_BYTES, Inst, Mods, Opcode, Operand};
 
-use machine::{Footprint, GPR, HIDDEN_REGISTERS, MAX_REGISTERS, MIN_REGISTERS, PREDICATE, STACK, UNIFORM};
+use machine::{
+    Footprint, GPR, HIDDEN_REGISTERS, MAX_REGISTERS, MIN_REGISTERS, PREDICATE, STACK, UNIFORM, UNIFORM_PREDICATE,
+};
 use storage::{Sizes, Storage};
 pub use target::target;
 pub use weftc_codegen::Statistics;
@@ -34,13 +36,15 @@ pub struct Options {
     pub max_registers: Option<u32>,
     /// Lets shared accesses scale their address register.
     pub fold_shared_shift: bool,
+    /// Keeps values that are the same in all lanes in uniform registers, where that frees ordinary ones.
+    pub uniform_datapath: bool,
     /// Proves each register allocation.
     pub check: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { max_registers: None, fold_shared_shift: true, check: false }
+        Self { max_registers: None, fold_shared_shift: true, uniform_datapath: true, check: false }
     }
 }
 
@@ -127,7 +131,7 @@ fn statistics(
     frequencies: &[f32],
 ) -> Statistics {
     let (max_waves, occupancy_limit) = footprint.occupancy(binary.registers);
-    let [predicates, uniforms] = [PREDICATE, UNIFORM].map(|file| allocation.spills[file.index()]);
+    let small_files = [UNIFORM_PREDICATE, PREDICATE, UNIFORM].map(|file| allocation.spills[file.index()]);
     let mut hasher = rustc_hash::FxHasher::default();
     hasher.write(&binary.code);
     Statistics {
@@ -139,7 +143,10 @@ fn statistics(
         scratch_size: binary.stack_bytes,
         cycles: cycles.iter().zip(frequencies).map(|(&cycles, &frequency)| u64::from(cycles) * frequency as u64).sum(),
         to_memory: allocation.spills[GPR.index()],
-        to_registers: Spills { spills: predicates.spills + uniforms.spills, fills: predicates.fills + uniforms.fills },
+        to_registers: Spills {
+            spills: small_files.iter().map(|file| file.spills).sum(),
+            fills: small_files.iter().map(|file| file.fills).sum(),
+        },
         max_waves,
         occupancy_limit,
     }

@@ -5,10 +5,11 @@ use weftc_sass::Sm;
 
 use crate::WARP_SIZE;
 
-pub const PREDICATE: File = File(0);
-pub const UNIFORM: File = File(1);
-pub const GPR: File = File(2);
-pub const STACK: File = File(3);
+pub const UNIFORM_PREDICATE: File = File(0);
+pub const PREDICATE: File = File(1);
+pub const UNIFORM: File = File(2);
+pub const GPR: File = File(3);
+pub const STACK: File = File(4);
 
 /// The uniform register with the top of each lane's stack.
 pub const STACK_POINTER: u8 = 0;
@@ -90,6 +91,7 @@ impl Footprint {
         let file = |name, capacity, flow, spills_to| RegisterFile { name, capacity, flow, spills_to };
         let uniforms = weftc_sass::File::UR.count() - base_register(bases);
         let files = vec![
+            file("UP", Some(weftc_sass::File::UP.count().into()), Flow::Wave, Some(PREDICATE)),
             file("P", Some(weftc_sass::File::P.count().into()), Flow::Lane, Some(GPR)),
             file("UR", Some(uniforms.into()), Flow::Wave, Some(GPR)),
             file("R", tiers.last().map(|tier| tier.registers), Flow::Lane, Some(STACK)),

@@ -4,7 +4,7 @@ use weftc_codegen::{Allocation, File, Flow, Kind};
 use weftc_sass::{GUARD, Inst, Mod, Mods, Opcode, Operand, OperandKind, Sm};
 
 use crate::layout::{Block, Exit};
-use crate::machine::{GPR, PREDICATE, STACK, STACK_POINTER, UNIFORM, base_register};
+use crate::machine::{GPR, PREDICATE, STACK, STACK_POINTER, UNIFORM, UNIFORM_PREDICATE, base_register};
 use crate::select::Selected;
 
 /// A physical register or stack slot.
@@ -55,6 +55,7 @@ impl Translator<'_> {
 
     fn register(&self, (file, number): Place) -> Operand {
         match file {
+            UNIFORM_PREDICATE => Operand::up(number as u8),
             PREDICATE => Operand::p(number as u8),
             UNIFORM => Operand::ur(base_register(self.selected.bases.len()) + number as u8),
             _ => Operand::r(number as u8),
@@ -103,7 +104,10 @@ impl Translator<'_> {
                 let [register, uniform, offset] = self.slot_address(from.1);
                 self.push(Opcode::LDL, &[], &[dst, register, uniform, offset]);
             }
-            (PREDICATE, PREDICATE) => self.move_predicates([dst, Operand::PT], [source, Operand::PT]),
+            (UNIFORM_PREDICATE, PREDICATE) => self.push(Opcode::VOTEU, &[Mod::ANY], &[Operand::URZ, dst, source]),
+            (PREDICATE, PREDICATE | UNIFORM_PREDICATE) => {
+                self.move_predicates([dst, Operand::PT], [source, Operand::PT])
+            }
             (PREDICATE, _) => {
                 let operands = [dst, Operand::PT, source, Operand::RZ, Operand::PT, Operand::PT];
                 self.push(Opcode::ISETP, &[Mod::NE, Mod::AND], &operands);
@@ -115,8 +119,8 @@ impl Translator<'_> {
         }
     }
 
-    fn move_predicates(&mut self, [u, v]: [Operand; 2], [p, q]: [Operand; 2]) {
-        self.push(Opcode::PLOP3, &[Mod::LUT], &[u, v, p, q, Operand::PT, Operand::imm(0xf0), Operand::imm(0xcc)]);
+    fn move_predicates(&mut self, [u, v]: [Operand; 2], [r, q]: [Operand; 2]) {
+        self.push(Opcode::PLOP3, &[Mod::LUT], &[u, v, Operand::PT, q, r, Operand::imm(0xaa), Operand::imm(0xcc)]);
     }
 
     fn swap(&mut self, first: Place, second: Place) {

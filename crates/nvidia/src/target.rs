@@ -15,7 +15,7 @@ pub fn target(sm: Sm) -> Target {
             private_bytes: 511 << 10,
             argument_bytes: 4096,
         },
-        is_native,
+        is_native: if sm == Sm::Sm75 { is_native_on_turing } else { is_native },
         displacements: |space| match space {
             Space::Argument => -(1 << 14)..=(1 << 14) - 1,
             _ => -(1 << 22)..=(1 << 22) - 1,
@@ -32,6 +32,14 @@ fn is_native(op: Op, ty: Type, operand: Type, modes: &FloatModes) -> bool {
         Op::Atomic(atomic, access) => is_native_atomic(atomic, access, ty),
         Op::Subgroup(subgroup) => is_native_subgroup(subgroup, ty),
         _ => true,
+    }
+}
+
+fn is_native_on_turing(op: Op, ty: Type, operand: Type, modes: &FloatModes) -> bool {
+    match op {
+        Op::Alu(Alu::FMin | Alu::FMax) if ty == Type::B16 => false,
+        Op::Subgroup(Subgroup::Reduce { .. }) => false,
+        _ => is_native(op, ty, operand, modes),
     }
 }
 

@@ -30,9 +30,11 @@ impl Selector<'_> {
     /// The f32 operand of a conversion to the nearest f16 that keeps denormals.
     fn narrowed(&self, value: Value) -> Option<Value> {
         let Op::Alu(alu) = self.ir[value].op else { return None };
-        let source = self.ir.args(value)[0];
+        let source = *self.ir.args(value).first()?;
         let widths = (self.ir[value].ty, self.ir[source].ty);
-        let narrows = alu.signature() == Signature::FloatToFloat && widths == (Type::B16, Type::B32);
+        let narrows = alu.signature() == Signature::FloatToFloat
+            && widths == (Type::B16, Type::B32)
+            && Opcode::F2FP.exists_on(self.sm);
         (narrows
             && self.conversion_rounding(value, alu) == Rounding::NearestEven
             && self.flush_mod(Format::F16).is_none())
@@ -96,7 +98,7 @@ impl Selector<'_> {
         let words = self.aligned_words(source);
         let operand = self.tuple(&words);
         let (opcode, types) = match [format_mod(to), integer_mod(from, alu == Alu::SToF)] {
-            types if is_quick => (Opcode::I2FP, types.map(Some)),
+            types if is_quick && Opcode::I2FP.exists_on(self.sm) => (Opcode::I2FP, types.map(Some)),
             types => (Opcode::I2F, types.map(unless_default)),
         };
         self.compute_float(to, opcode, &mods![types[0], types[1], rounding_mod(rounding)], &[operand])

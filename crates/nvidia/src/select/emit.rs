@@ -4,12 +4,12 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use weftc_codegen::{Block, Cost, Effects, Inst, Kind, Operand, Reg, Role};
-use weftc_sass::timing::{self, Pipe};
+use weftc_sass::timing::{self, Class, Pipe};
 use weftc_sass::{File, Mod, Mods, Opcode, Special};
 
 use super::Selector;
 use super::value::{Arg, Condition, Place, TRUE, Word, ZERO};
-use crate::machine::{GPR, PREDICATE, base_register};
+use crate::machine::{GPR, PREDICATE, UNIFORM, UNIFORM_PREDICATE, base_register};
 
 /// A constant's register is not kept for a use this many instructions after the last.
 const REUSE_DISTANCE: usize = 48;
@@ -23,12 +23,16 @@ const MAX_BASES: usize = 18;
 /// What has been loaded into registers already.
 #[derive(Default)]
 pub struct Materialised {
-    /// In this block: the register, and the position of its last use.
-    constants: FxHashMap<Word, (Reg, usize)>,
+    /// In this block, for each datapath: the register, and the position of its last use.
+    constants: FxHashMap<(Word, bool), (Reg, usize)>,
     /// In this block: the sums of 64-bit bases and offsets.
     pub addresses: FxHashMap<([Word; 2], Word), [Word; 2]>,
     /// The 64-bit constants that pairs of uniform registers hold for the whole kernel, by bank and offset.
     bases: Vec<(u8, u16)>,
+    /// The block that defines each uniform register.
+    pub uniform_homes: FxHashMap<Reg, Block>,
+    /// Ordinary copies of uniform registers, made in that block.
+    pub lasting_copies: FxHashMap<Reg, Reg>,
     /// The kernel's first instructions.
     prologue: Vec<Inst>,
     /// In this block: how many more cycles the integer unit has been given than the multiplier.
@@ -37,16 +41,24 @@ pub struct Materialised {
 
 pub struct LoopScope {
     preheader: Block,
-    constants: SmallVec<[(Word, Reg); CONSTANTS_PER_LOOP]>,
+    constants: SmallVec<[((Word, bool), Reg); CONSTANTS_PER_LOOP]>,
 }
 
 impl Selector<'_> {
     pub(super) fn new_gpr(&mut self) -> Reg {
-        self.mir.new_reg(GPR)
+        self.new_reg(if self.scalar { UNIFORM } else { GPR })
     }
 
     pub(super) fn new_predicate(&mut self) -> Reg {
-        self.mir.new_reg(PREDICATE)
+        self.new_reg(if self.scalar { UNIFORM_PREDICATE } else { PREDICATE })
+    }
+
+    pub(super) fn new_reg(&mut self, file: weftc_codegen::File) -> Reg {
+        let reg = self.mir.new_reg(file);
+        if matches!(file, UNIFORM | UNIFORM_PREDICATE) {
+            self.materialised.uniform_homes.insert(reg, self.block);
+        }
+        reg
     }
 
     pub(super) fn enter_block(&mut self, block: Block) {
@@ -67,7 +79,7 @@ impl Selector<'_> {
     /// Whether a shift or add should be an IMAD. Each unit takes an instruction every other cycle, so using both
     /// doubles the rate.
     pub(super) fn prefers_multiplier(&self) -> bool {
-        self.materialised.imbalance > 0
+        self.materialised.imbalance > 0 && !self.scalar
     }
 
     fn create(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects, guard: Condition) -> Inst {
@@ -77,7 +89,14 @@ impl Selector<'_> {
             inst.operands.push(describe(arg, slot, &mut operands));
         }
         inst.guard = describe(&guard.into(), weftc_sass::GUARD, &mut operands);
-        let timing = timing::of(self.sm, opcode, inst.mods);
+        if self.scalar {
+            super::uniform::to_uniform(&mut inst);
+        }
+        let timing = timing::of(self.sm, inst.opcode, inst.mods);
+        // An ordinary register can stand for a uniform one anywhere but in an address.
+        for operand in operands.iter_mut().filter(|_| !self.scalar && timing.class != Class::Memory) {
+            operand.flexible = operand.is_use() && matches!(self.mir.file(operand.reg), UNIFORM | UNIFORM_PREDICATE);
+        }
         self.materialised.imbalance += match timing.pipe {
             Pipe::Alu => 2,
             Pipe::Fma | Pipe::FmaHeavy => -i32::from(timing.issue_interval),
@@ -93,6 +112,10 @@ impl Selector<'_> {
         };
         self.insts.push(inst);
         self.mir.create(Kind::Target(self.insts.len() as u32 - 1), cost, effects, &operands)
+    }
+
+    pub(super) fn create_plain(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg]) -> Inst {
+        self.create(opcode, mods, args, Effects::default(), TRUE)
     }
 
     fn push(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects, guard: Condition) {
@@ -142,12 +165,20 @@ impl Selector<'_> {
         (dst, self.create(opcode, &[], &[Arg::def(dst), source], effects, TRUE))
     }
 
+    fn create_move(&mut self, word: Word) -> (Reg, Inst) {
+        match word {
+            Word::Uniform(reg) => self.create_broadcast(reg),
+            ZERO if self.scalar => self.create_repeatable(Opcode::MOV, Arg::imm(0)),
+            _ => self.create_repeatable(Opcode::MOV, word.into()),
+        }
+    }
+
     /// The word's register, or a new one for a constant.
     pub(super) fn own_register(&mut self, word: Word) -> Reg {
         if let Word::Reg(reg) = word {
             return reg;
         }
-        let (dst, inst) = self.create_repeatable(Opcode::MOV, word.into());
+        let (dst, inst) = self.create_move(word);
         self.mir.blocks[self.block].insts.push(inst);
         dst
     }
@@ -157,25 +188,39 @@ impl Selector<'_> {
         if word.is_register() {
             return word.into();
         }
-        Arg::uses(&[self.loop_constant(word).unwrap_or_else(|| self.block_constant(word))])
+        Arg::uses(&[self.held_constant(word)])
+    }
+
+    pub(super) fn held_constant(&mut self, word: Word) -> Reg {
+        self.loop_constant(word).unwrap_or_else(|| self.block_constant(word))
     }
 
     fn loop_constant(&mut self, word: Word) -> Option<Reg> {
-        if let Some(&(_, reg)) = self.loops.iter().flat_map(|scope| &scope.constants).find(|(held, _)| *held == word) {
+        if let Some(&(_, reg)) =
+            self.loops.iter().flat_map(|scope| &scope.constants).find(|(held, _)| *held == (word, self.scalar))
+        {
             return Some(reg);
         }
         let preheader = self.loops.last().filter(|scope| scope.constants.len() < CONSTANTS_PER_LOOP)?.preheader;
-        let (dst, inst) = self.create_repeatable(Opcode::MOV, word.into());
+        if matches!(word, Word::Uniform(reg) if self.defining_block(reg) > preheader) {
+            return None;
+        }
+        let (dst, inst) = self.create_move(word);
         self.mir.blocks[preheader].insts.push(inst);
-        self.loops.last_mut()?.constants.push((word, dst));
+        let key = (word, self.scalar);
+        self.loops.last_mut()?.constants.push((key, dst));
         Some(dst)
     }
 
-    fn block_constant(&mut self, word: Word) -> Reg {
+    pub(super) fn block_constant(&mut self, word: Word) -> Reg {
         let position = self.mir.blocks[self.block].insts.len();
-        let recent = self.materialised.constants.get(&word).filter(|&&(_, used)| position - used <= REUSE_DISTANCE);
+        let recent = self
+            .materialised
+            .constants
+            .get(&(word, self.scalar))
+            .filter(|&&(_, used)| position - used <= REUSE_DISTANCE);
         let reg = recent.map(|&(reg, _)| reg).unwrap_or_else(|| self.own_register(word));
-        self.materialised.constants.insert(word, (reg, position));
+        self.materialised.constants.insert((word, self.scalar), (reg, position));
         reg
     }
 
@@ -196,6 +241,7 @@ impl Selector<'_> {
     pub(super) fn special_register(&mut self, register: Special) -> Word {
         let (dst, inst) = self.create_repeatable(Opcode::S2R, Arg::fixed(weftc_sass::Operand::special(register)));
         self.materialised.prologue.push(inst);
+        self.materialised.uniform_homes.entry(dst).and_modify(|home| *home = Block::new(0));
         Word::Reg(dst)
     }
 

@@ -5,12 +5,12 @@
 
 use smallvec::SmallVec;
 use weftc_codegen::{Block, Flow, Phi, Reg};
-use weftc_ir::{Error, Op, Result, Type, Value};
+use weftc_ir::{Error, Op, Result, Structure, Type, Value};
 use weftc_sass::{Opcode, Operand};
 
 use super::Selector;
 use super::value::{Arg, Bits, Condition, TRUE, Word};
-use crate::machine::{GPR, PREDICATE};
+use crate::machine::{GPR, PREDICATE, UNIFORM};
 
 const BARRIERS: u8 = 16;
 
@@ -98,7 +98,7 @@ impl Selector<'_> {
     }
 
     fn open_loop(&mut self, construct: Value, position: usize) -> Result<()> {
-        let sources = self.phi_sources(self.ir.args(construct));
+        let sources = self.phi_sources(self.ir.args(construct), self.ir.params_after(position));
         self.begin_loop_scope();
         self.start_block([self.block]);
         self.define_phis(self.ir.params_after(position), &[&sources]);
@@ -119,9 +119,11 @@ impl Selector<'_> {
         let depth = self.frames.iter().rposition(|frame| frame.construct == target).expect("the target is open");
         let mut sources = Sources::new();
         if is_break && self.usage.count(target) == 1 {
-            self.frames[depth].only_results = Some(self.ir.args(jump).iter().map(|&arg| self.bits(arg)).collect());
+            self.frames[depth].only_results =
+                Some(self.ir.args(jump).iter().map(|&arg| self.stored_bits(arg)).collect());
         } else {
-            sources = self.phi_sources(self.ir.args(jump));
+            let phis = if is_break { Structure::results } else { Structure::params }(&self.structure, self.ir, target);
+            sources = self.phi_sources(self.ir.args(jump), phis);
         }
         let joins = self.frames[depth..].iter().flat_map(|frame| [frame.end.barrier, frame.next_iteration.barrier]);
         let passed: SmallVec<[u8; 4]> = joins.skip(if is_break { 1 } else { 2 }).flatten().collect();
@@ -189,7 +191,7 @@ impl Selector<'_> {
     }
 
     fn add_phi(&mut self, file: weftc_codegen::File, sources: impl Iterator<Item = Option<Reg>>) -> Reg {
-        let dst = self.mir.new_reg(file);
+        let dst = self.new_reg(file);
         self.mir.blocks[self.block].phis.push(Phi { sources: sources.collect(), ..Phi::new(dst) });
         dst
     }
@@ -198,19 +200,27 @@ impl Selector<'_> {
         let mut indices = 0..;
         for &value in values {
             let ty = self.ir[value].ty;
-            let file = if ty == Type::B1 { PREDICATE } else { GPR };
+            let scalar = self.scalars.contains(value);
+            let file = if scalar {
+                UNIFORM
+            } else if ty == Type::B1 {
+                PREDICATE
+            } else {
+                GPR
+            };
             let parts = indices.by_ref().take(super::word_count(ty));
             let regs: SmallVec<[Reg; 2]> =
                 parts.map(|index| self.add_phi(file, edges.iter().map(|edge| edge[index]))).collect();
-            self.set(value, Bits::of_regs(&regs));
+            self.set(value, if scalar { Word::Uniform(regs[0]).into() } else { Bits::of_regs(&regs) });
         }
     }
 
     /// Puts values in registers. Each constant gets its own, which the phi can then take over.
-    fn phi_sources(&mut self, values: &[Value]) -> Sources {
+    fn phi_sources(&mut self, values: &[Value], phis: &[Value]) -> Sources {
         let mut sources = Sources::new();
-        for &value in values {
+        for (&value, &phi) in values.iter().zip(phis) {
             let ty = self.ir[value].ty;
+            self.scalar = self.scalars.contains(phi);
             if self.ir[value].op == Op::Undef {
                 sources.extend(std::iter::repeat_n(None, super::word_count(ty)));
             } else if ty == Type::B1 {
@@ -221,6 +231,7 @@ impl Selector<'_> {
                 sources.extend(words.into_iter().map(|word: Word| Some(self.own_register(word))));
             }
         }
+        self.scalar = false;
         sources
     }
 

@@ -28,7 +28,8 @@ impl Selector<'_> {
             }
             Alu::UMin | Alu::SMin | Alu::UMax | Alu::SMax => {
                 let ([a, b], wants_min) = (self.commuted(a, b), matches!(alu, Alu::UMin | Alu::SMin));
-                self.compute(Opcode::VIMNMX, sign.as_slice(), &[a, b, if wants_min { TRUE } else { FALSE }.into()])
+                let opcode = if Opcode::VIMNMX.exists_on(self.sm) { Opcode::VIMNMX } else { Opcode::IMNMX };
+                self.compute(opcode, sign.as_slice(), &[a, b, if wants_min { TRUE } else { FALSE }.into()])
             }
             Alu::Shl | Alu::UShr | Alu::SShr => {
                 self.try_signed_byte_field(value).unwrap_or_else(|| self.shift_word(alu, a, b))

@@ -12,7 +12,9 @@ mod integer;
 mod logic;
 mod memory;
 mod predicate;
+mod scalar;
 mod subgroup;
+mod uniform;
 mod usage;
 mod value;
 
@@ -26,6 +28,7 @@ use crate::Options;
 use crate::storage::Storage;
 use emit::Materialised;
 use logic::Combine;
+use scalar::Scalars;
 use usage::Usage;
 use value::{Bits, Condition, TRUE, Word};
 
@@ -46,6 +49,7 @@ struct Selector<'a> {
     structure: Structure,
     divergence: Divergence,
     usage: Usage,
+    scalars: Scalars,
     storage: Storage<'a>,
 
     mir: Function,
@@ -57,6 +61,10 @@ struct Selector<'a> {
     block: Block,
     /// The condition under which memory accesses run, inside a predicated `If`.
     guard: Condition,
+    /// The current instruction is for the uniform datapath.
+    scalar: bool,
+    /// The current instruction must not read uniform registers.
+    left_behind: bool,
     frames: Vec<flow::Frame>,
     loops: Vec<emit::LoopScope>,
     barrier_depth: u8,
@@ -64,13 +72,15 @@ struct Selector<'a> {
 
 pub fn select<'a>(kernel: &'a Kernel, sm: Sm, options: &'a Options, storage: Storage<'a>) -> Result<Selected> {
     let (ir, mut mir) = (kernel.entry(), Function::default());
+    let (structure, divergence) = (Structure::new(ir), Divergence::new(kernel, crate::WARP_SIZE));
     let mut selector = Selector {
         sm,
         options,
         kernel,
         ir,
-        structure: Structure::new(ir),
-        divergence: Divergence::new(kernel, crate::WARP_SIZE),
+        scalars: Scalars::new(ir, &structure, &divergence, options.uniform_datapath),
+        structure,
+        divergence,
         usage: Usage::new(ir),
         storage,
         block: mir.new_block(0),
@@ -79,6 +89,8 @@ pub fn select<'a>(kernel: &'a Kernel, sm: Sm, options: &'a Options, storage: Sto
         values: vec![None; ir.value_count()],
         materialised: Materialised::default(),
         guard: TRUE,
+        scalar: false,
+        left_behind: false,
         frames: Vec::new(),
         loops: Vec::new(),
         barrier_depth: 0,
@@ -103,6 +115,7 @@ impl Selector<'_> {
     fn select_body(&mut self) -> Result<()> {
         let mut position = 0;
         while let Some(&value) = self.ir.body.get(position) {
+            self.left_behind = self.scalars.is_left_behind(value);
             match self.ir[value].op {
                 Op::If if self.should_predicate(value) => {
                     self.predicate(value)?;
@@ -127,7 +140,7 @@ impl Selector<'_> {
         let op = self.ir[value].op;
         let bits = match op {
             Op::Param | Op::Result => return Ok(()),
-            Op::Alu(alu) => self.select_alu(value, alu),
+            Op::Alu(alu) => self.on_datapath(self.scalars.contains(value), |this| this.select_alu(value, alu)),
             Op::Pack => Some(self.select_pack(value)),
             Op::Extract(piece) => Some(self.select_extract(value, piece)),
             Op::Load(access) => self.select_load(value, access),
@@ -167,10 +180,20 @@ impl Selector<'_> {
     }
 
     fn bits(&mut self, value: Value) -> Bits {
+        let mut bits = self.stored_bits(value);
+        for word in &mut bits.words[..word_count(self.ir[value].ty)] {
+            *word = self.readable(*word);
+        }
+        bits
+    }
+
+    /// A value where it was left, which the current instruction may not be able to read.
+    fn stored_bits(&mut self, value: Value) -> Bits {
         if let Some((bits, _)) = self.values[value.index()] {
             return bits;
         }
-        let bits = self.leaf(value);
+        let bits =
+            self.on_datapath(self.scalars.contains(value), |this| Some(this.leaf(value))).expect("a leaf has bits");
         self.set(value, bits);
         bits
     }
@@ -212,9 +235,11 @@ impl Selector<'_> {
         condition_of(self.bits(value))
     }
 
-    /// Whether an operation is in this block, so that using its operands in its place keeps nothing alive for long.
+    /// Whether an operation is in this block and datapath, so that using its operands in its place keeps nothing alive for long.
     fn is_local(&self, value: Value) -> bool {
-        !self.ir[value].op.is_leaf() && self.values[value.index()].is_some_and(|(_, block)| block == self.block)
+        !self.ir[value].op.is_leaf()
+            && self.scalars.contains(value) == self.scalar
+            && self.values[value.index()].is_some_and(|(_, block)| block == self.block)
     }
 
     /// Whether folding an operation into its user removes it.

@@ -58,9 +58,9 @@ impl Selector<'_> {
             Alu::UMax | Alu::SMax => mods![Mod::MAX, (op == Alu::SMax).then_some(Mod::S32)],
             _ => return None,
         };
-        let (source, total) = (self.word(source), self.mir.new_reg(UNIFORM));
+        let (source, total) = (self.word(source), self.new_reg(UNIFORM));
         let source = self.register(source);
         self.emit(Opcode::REDUX, &mods, &[Arg::def(total), source]);
-        Some(self.compute(Opcode::MOV, &[], &[Arg::uses(&[total])]))
+        Some(Word::Uniform(total))
     }
 }

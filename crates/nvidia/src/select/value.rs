@@ -22,6 +22,8 @@ pub fn signedness(signed: bool) -> Option<Mod> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Word {
     Reg(Reg),
+    /// A register of the uniform datapath. An ordinary instruction reads one where it could read a constant.
+    Uniform(Reg),
     Imm(u32),
     /// A bank of constant memory, and a byte offset in it.
     Bank(u8, u16),
@@ -192,7 +194,7 @@ impl Arg {
 impl From<Word> for Arg {
     fn from(word: Word) -> Self {
         match word {
-            Word::Reg(reg) => Self::uses(&[reg]),
+            Word::Reg(reg) | Word::Uniform(reg) => Self::uses(&[reg]),
             ZERO => Self::RZ,
             Word::Imm(bits) => Self::imm(bits),
             Word::Bank(bank, offset) => Self::fixed(weftc_sass::Operand::constant(bank, offset)),
