@@ -1,3 +1,12 @@
 //! Weft's devices: the CUDA driver and the simulators.
 //!
 //! This crate is internal to Weft and changes without notice. Use the `weftc` crate.
+
+mod cuda;
+mod device;
+mod simulated;
+
+pub use cuda::{Cuda, GpuInfo, KernelAttributes};
+pub use device::{Binary, Device, KernelId, Program};
+pub use simulated::{Interp, Simulated, Simulator};
+pub use weftc_sim::Launch;

@@ -1,0 +1,52 @@
+//! The IR interpreter.
+//!
+//! A workgroup is one batch: each instruction is dispatched once and then runs for every active lane. A barrier is then
+//! only a check that no lane is elsewhere.
+
+mod access;
+mod control;
+mod layout;
+mod program;
+mod registers;
+mod subgroup;
+
+use weftc_ir::{Error, Kernel, Result, Target, verify};
+
+use crate::{Launch, Memory, for_each_workgroup};
+use control::Workgroup;
+use layout::Layout;
+use program::Program;
+
+/// A kernel, prepared for running.
+pub struct Interpreter {
+    kernel: Kernel,
+    subgroup_size: u32,
+    layout: Layout,
+    program: Program,
+    /// A workgroup fails when its loops have run this many iterations.
+    pub iteration_limit: u64,
+}
+
+impl Interpreter {
+    /// `subgroup_size` applies unless the kernel requires its own.
+    pub fn new(kernel: &Kernel, subgroup_size: u32) -> Result<Self> {
+        verify(kernel)?;
+        let subgroup_size = kernel.interface.subgroup_size.unwrap_or(subgroup_size);
+        if !(1..=128).contains(&subgroup_size) {
+            return Err(Error::limit(format!("the interpreter's subgroups have 1 to 128 lanes, not {subgroup_size}")));
+        }
+        let target = Target::universal(subgroup_size);
+        target.check_interface(&kernel.interface)?;
+        let (program, layout) = (Program::new(kernel)?, Layout::new(kernel, &target)?);
+        Ok(Self { kernel: kernel.clone(), subgroup_size, layout, program, iteration_limit: u64::MAX })
+    }
+
+    pub fn run(&self, memory: &Memory, launch: &Launch) -> Result<()> {
+        let interface = &self.kernel.interface;
+        if launch.arguments.len() < interface.argument_size as usize {
+            let (name, size, given) = (&interface.name, interface.argument_size, launch.arguments.len());
+            return Err(Error::invalid(format!("kernel `{name}` takes {size} bytes of arguments, but got {given}")));
+        }
+        for_each_workgroup(launch.groups, || Workgroup::new(self, memory, launch), Workgroup::run)
+    }
+}

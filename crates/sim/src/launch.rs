@@ -1,0 +1,41 @@
+//! A launch, and how its workgroups share the host's cores.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use rayon::prelude::*;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Launch<'a> {
+    /// The number of workgroups in each dimension.
+    pub groups: [u32; 3],
+    /// The argument block, laid out as the kernel's interface says.
+    pub arguments: &'a [u8],
+}
+
+/// Calls `run` with each workgroup's ID, on all cores. Each core makes its own state once.
+///
+/// Workgroups start in order, so one may wait for an earlier one. The error is that of the first workgroup that fails.
+pub fn for_each_workgroup<State, E: Send>(
+    groups: [u32; 3],
+    make_state: impl Fn() -> State + Sync,
+    run: impl Fn(&mut State, [u32; 3]) -> Result<(), E> + Sync,
+) -> Result<(), E> {
+    let [x, y, z] = groups.map(u64::from);
+    let count = (x * y).saturating_mul(z);
+    let next = AtomicU64::new(0);
+    let take = || next.fetch_update(Relaxed, Relaxed, |index| (index < count).then_some(index + 1)).ok();
+    let work = |_| {
+        let mut state = None;
+        while let Some(index) = take() {
+            let id = [index % x, index / x % y, index / (x * y)].map(|coordinate| coordinate as u32);
+            if let Err(error) = run(state.get_or_insert_with(&make_state), id) {
+                next.store(count, Relaxed);
+                return Some((index, error));
+            }
+        }
+        None
+    };
+    let workers = count.min(rayon::current_num_threads() as u64);
+    let failure = (0..workers).into_par_iter().filter_map(work).min_by_key(|(index, _)| *index);
+    failure.map_or(Ok(()), |(_, error)| Err(error))
+}
