@@ -5,6 +5,7 @@ mod corpus;
 mod launch;
 mod oracles;
 mod parts;
+mod sass;
 mod vulkan;
 
 use anyhow::Result;
@@ -22,6 +23,9 @@ enum Task {
     Conformance(parts::Selection),
     /// Checks Weft on the local GPU.
     Hardware(parts::Selection),
+    /// Runs kernels for `hardware`, which outlives a fault in them.
+    #[command(hide = true)]
+    GpuWorker,
 }
 
 fn main() -> Result<()> {
@@ -31,5 +35,6 @@ fn main() -> Result<()> {
         Task::Corpus => corpus::fetch_all(&cache),
         Task::Conformance(selection) => parts::run(parts::CONFORMANCE, &selection, &cache),
         Task::Hardware(selection) => parts::run(parts::HARDWARE, &selection, &cache),
+        Task::GpuWorker => sass::gpu::serve(),
     }
 }

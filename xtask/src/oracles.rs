@@ -21,11 +21,22 @@ pub fn lavapipe(cache: &Cache) -> Result<PathBuf> {
 pub fn nvidia_tool(cache: &Cache, name: &str) -> Result<PathBuf> {
     const PACKAGES: &str = "nvidia-cuda-nvdisasm==13.2.51 nvidia-cuda-cuobjdump==13.2.51 nvidia-cuda-nvcc==13.0.88 \
                             nvidia-cuda-nvrtc==13.5.79";
-    let folder = cache.entry("nv", PACKAGES, |folder| {
+    nvidia_programs(cache, "nv", PACKAGES).map(|folder| folder.join(name))
+}
+
+/// nvcc, with the parts of the same release that it needs to compile CUDA C for its ptxas.
+pub fn cuda_compiler(cache: &Cache) -> Result<PathBuf> {
+    const PACKAGES: &str = "nvidia-cuda-nvcc==13.0.88 nvidia-nvvm==13.0.88 nvidia-cuda-crt==13.0.88 \
+                            nvidia-cuda-runtime==13.0.88";
+    nvidia_programs(cache, "nvcc", PACKAGES).map(|folder| folder.join("nvcc"))
+}
+
+fn nvidia_programs(cache: &Cache, name: &str, packages: &str) -> Result<PathBuf> {
+    let folder = cache.entry(name, packages, |folder| {
         let install = ["-m", "pip", "install", "--quiet", "--no-deps", "--target"];
-        output_of(Command::new("python3").args(install).arg(folder).args(PACKAGES.split(' '))).map(drop)
+        output_of(Command::new("python3").args(install).arg(folder).args(packages.split(' '))).map(drop)
     })?;
-    Ok(folder.join("nvidia/cu13/bin").join(name))
+    Ok(folder.join("nvidia/cu13/bin"))
 }
 
 fn conda(cache: &Cache, name: &str, packages: &str) -> Result<PathBuf> {

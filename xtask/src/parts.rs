@@ -5,6 +5,7 @@ use std::time::Instant;
 use anyhow::{Result, bail, ensure};
 
 use crate::cache::Cache;
+use crate::sass;
 
 pub struct Part {
     name: &'static str,
@@ -14,11 +15,19 @@ pub struct Part {
 /// Parts that need no GPU.
 pub const CONFORMANCE: &[Part] = &[
     // Each part prints what it checked.
+    Part { name: "sass-encodings", run: sass::nvdisasm::run },
+    Part { name: "sass-ptxas", run: sass::vendor_kernels::run },
+    Part { name: "sass-forms", run: sass::forms::on_emulator },
+    Part { name: "sass-control-flow", run: sass::control_flow::on_emulator },
+    Part { name: "sass-latency", run: sass::latency::on_emulator },
 ];
 
 /// Parts that need a GPU. They run from a bundle, so they may use the cache only for what `bundle` copies.
 pub const HARDWARE: &[Part] = &[
     // Each part prints what it checked on the GPU.
+    Part { name: "sass-forms", run: sass::forms::on_gpu },
+    Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },
+    Part { name: "sass-latency", run: sass::latency::on_gpu },
 ];
 
 #[derive(clap::Args)]

@@ -35,6 +35,33 @@ impl Format {
         f64::from(significand) / f64::from(1 << self.fraction_bits) * 2f64.powi(exponent.max(1) as i32 - bias)
     }
 
+    /// Reads what `write` writes, any other decimal, which is rounded to nearest, or raw bits in hexadecimal.
+    pub(crate) fn parse(self, text: &str) -> Option<u32> {
+        let spelled = text.split_once("NAN(").and_then(|(_, bits)| bits.strip_suffix(')'));
+        if let Some(digits) = spelled.unwrap_or(text).strip_prefix("0x") {
+            return u32::from_str_radix(digits, 16).ok().filter(|bits| bits / 2 < self.sign());
+        }
+        let magnitude = match text.strip_prefix(['+', '-']).unwrap_or(text) {
+            "INF" => self.infinity(),
+            "QNAN" => self.infinity() | self.quiet(),
+            digits if digits.starts_with(|c: char| c.is_ascii_digit()) => self.nearest(digits.parse().ok()?)?,
+            _ => return None,
+        };
+        Some(if text.starts_with('-') { magnitude | self.sign() } else { magnitude })
+    }
+
+    /// The bits of the nearest finite number, by bisection.
+    fn nearest(self, value: f64) -> Option<u32> {
+        let larger = |bits: u32, bit: u32| {
+            Some(bits | 1 << bit).filter(|&bits| bits < self.infinity() && self.value(bits) <= value)
+        };
+        let below = (0..self.sign().ilog2()).rev().fold(0, |bits, bit| larger(bits, bit).unwrap_or(bits));
+        let half_step = self.value((below & self.infinity()) + 1) / 2.0 - self.value(below & self.infinity()) / 2.0;
+        let excess = value - self.value(below);
+        let rounds_up = excess > half_step || excess > 0.0 && excess == half_step && below % 2 == 1;
+        Some(below + u32::from(rounds_up)).filter(|&bits| bits < self.infinity())
+    }
+
     pub(crate) fn write(self, f: &mut fmt::Formatter, bits: u32, dialect: Dialect) -> fmt::Result {
         let magnitude = bits & (self.sign() - 1);
         let is_negative = bits & self.sign() != 0;

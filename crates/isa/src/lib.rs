@@ -10,6 +10,7 @@ mod encode;
 mod float_text;
 mod generate;
 mod load;
+mod parse;
 mod print;
 mod table;
 
@@ -18,5 +19,6 @@ pub use decode::DecodeError;
 pub use encode::EncodeError;
 pub use generate::generate;
 pub use load::{InstructionSet, LoadError, load};
+pub use parse::ParseError;
 pub use print::{Dialect, Printed};
 pub use table::*;

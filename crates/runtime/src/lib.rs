@@ -4,9 +4,11 @@
 
 mod cuda;
 mod device;
+mod emulator;
 mod simulated;
 
 pub use cuda::{Cuda, GpuInfo, KernelAttributes};
 pub use device::{Binary, Device, KernelId, Program};
+pub use emulator::Emu;
 pub use simulated::{Interp, Simulated, Simulator};
 pub use weftc_sim::Launch;

@@ -2,7 +2,7 @@
 
 use crate::codec::select_form;
 use crate::control::FIRST_REUSE_BIT;
-use crate::{EncodeError, File, Inst, Mod, Opcode, OperandKind, Sm};
+use crate::{EncodeError, File, Inst, Opcode, OperandKind, Sm};
 use smallvec::SmallVec;
 
 /// The operand position of an instruction's guard.
@@ -32,10 +32,8 @@ pub fn accesses(sm: Sm, inst: &Inst) -> Result<Accesses, EncodeError> {
         if first == file.count() {
             continue;
         }
-        // A compare-and-store gives one word, whatever its width.
-        let count = if field.is_written && inst.mods.has(Mod::CAST) { 1 } else { field.size };
         let reuse_slot = field.reuse.map(|bit| bit - FIRST_REUSE_BIT);
-        let access = |is_write| Access { operand: position, file, first, count, is_write, reuse_slot };
+        let access = |is_write| Access { operand: position, file, first, count: field.size, is_write, reuse_slot };
         list.extend(field.is_read.then(|| access(false)));
         list.extend(field.is_written.then(|| access(true)));
     }

@@ -3,6 +3,7 @@
 //! The files in `tables/` define each instruction's modifiers and the order of its operands.
 
 mod access;
+mod assemble;
 mod codec;
 mod control;
 pub mod cubin;
@@ -17,6 +18,7 @@ mod generated {
 }
 
 pub use access::{Access, Accesses, GUARD, accesses};
+pub use assemble::{Assembly, AssemblyError, assemble};
 pub use codec::{DecodeError, EncodeError, INST_BYTES, decode, encode, vendor_text};
 pub use control::{Control, MAX_STALL, SCOREBOARDS};
 pub use generated::{Mod, Opcode, Special};

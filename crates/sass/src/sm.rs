@@ -56,6 +56,11 @@ impl Sm {
         &TABLES[self as usize]
     }
 
+    /// Static and dynamic together, for one workgroup.
+    pub fn most_shared_bytes(self) -> u32 {
+        [64, 163, 99, 99, 227][self as usize] << 10
+    }
+
     pub fn abi(self) -> Abi {
         let (memory_descriptor, parameters, shared_base) = match self {
             Sm::Sm75 => (None, 0x160, 0),

@@ -150,6 +150,11 @@ pub fn of(sm: Sm, opcode: Opcode, mods: Mods) -> Timing {
     }
 }
 
+/// Whether an instruction with [`Timing::read_scoreboard`] reads sources of this file after it has issued.
+pub fn is_read_late(file: File) -> bool {
+    matches!(file, File::R | File::UR)
+}
+
 /// The position of `IMAD`'s addend, which the wide forms read late.
 const ADDEND: u8 = 4;
 

@@ -71,6 +71,42 @@ fn every_form_decodes_to_what_encodes_to_the_same_instruction() {
 }
 
 #[test]
+fn every_form_assembles_from_its_text() {
+    let mut random = random_numbers();
+    for sm in Sm::ALL {
+        let words = sm.table().by_key.iter().flat_map(|form| [*form; 8]).map(|form| {
+            let reuse = form.operands.iter().filter_map(|field| field.reuse).fold(0, |bits, bit| bits | 1 << bit);
+            let control = Control { wait_mask: random() as u8 % 64, read_scoreboard: Some(3), ..Control::stall(4) };
+            sm.table().sample(form, &mut random) | control.to_bits().unwrap() | reuse & u128::from(random()) << 64
+        });
+        let code: Vec<u8> = words.flat_map(u128::to_le_bytes).collect();
+        let text = weftc_sass::disassemble_code(sm, &code);
+        let assembly = weftc_sass::assemble(sm, &text);
+        let lines: Vec<&str> = text.lines().collect();
+        if let Some(error) = assembly.errors.first() {
+            panic!("{error} in {}", lines[error.line - 1]);
+        }
+        for ((line, word), bytes) in assembly.listing.into_iter().zip(code.as_chunks().0) {
+            assert_eq!(word, u128::from_le_bytes(*bytes), "{}", lines[line - 1]);
+        }
+    }
+}
+
+#[test]
+fn each_bad_line_is_reported_with_its_place() {
+    let text =
+        "top:\n  FADD R0, R1, 0.1\n  FAD R0\n  LDS.64 R3, [R0]\n  BRA end\n  NOP ; wait=1,6\n  MOV R0 R1\n  BRA top";
+    let assembly = weftc_sass::assemble(SM, text);
+    let errors: Vec<String> = assembly.errors.iter().map(ToString::to_string).collect();
+    assert_eq!(errors[0], "3:3: `FAD` is not an instruction");
+    assert_eq!(errors[1], "4:10: this operand is not aligned");
+    assert!(errors[2].starts_with("5:7: expected") && errors[2].contains("a label that is defined"));
+    assert_eq!(errors[3..], ["6:16: scoreboards go from 0 to 5", "7:10: expected `,`"]);
+    let good: Vec<Inst> = assembly.listing.iter().map(|&(_, word)| decode(SM, word, 0x60).unwrap()).collect();
+    assert_eq!((good[0].operands[2], good[1].operands[1]), (Operand::imm(0.1f32.to_bits()), Operand::target(0)));
+}
+
+#[test]
 fn what_the_hardware_would_misread_is_refused() {
     let problem = |inst: Inst| encode(SM, &inst, 0).unwrap_err().to_string();
     let load = |register, offset| {
@@ -115,6 +151,8 @@ fn sample_cubin(sm: Sm) -> Cubin {
 fn a_cubin_reads_back() {
     for sm in Sm::ALL {
         assert_eq!(Cubin::read(&sample_cubin(sm).to_bytes()), Ok(sample_cubin(sm)));
+        let text = weftc_sass::disassemble(&sample_cubin(sm));
+        assert_eq!(weftc_sass::assemble(sm, &text).into_result(), Ok(sample_cubin(sm)));
     }
 }
 

@@ -1,0 +1,97 @@
+//! One launch of a cubin, in a form that the emulator and the GPU both take.
+
+use anyhow::{Result, anyhow};
+use weftc_ir::Interface;
+use weftc_runtime::{Binary, Device, Emu, Launch, Program, Simulated};
+use weftc_sass::cubin::Cubin;
+use weftc_sass::{Control, Sm, assemble, decode, timing};
+
+/// The kernel takes the addresses of two inputs and of a zeroed output, and the number [`COUNT`].
+#[derive(Clone, Hash)]
+pub struct Job {
+    pub cubin: Vec<u8>,
+    pub kernel: String,
+    pub groups: u32,
+    pub lanes: u32,
+    pub inputs: [Vec<u32>; 2],
+    pub output_words: u32,
+}
+
+pub const COUNT: u32 = 500;
+
+pub fn to_bytes(words: &[u32]) -> Vec<u8> {
+    words.iter().flat_map(|word| word.to_le_bytes()).collect()
+}
+
+pub fn to_words(bytes: &[u8]) -> Vec<u32> {
+    bytes.as_chunks().0.iter().map(|word| u32::from_le_bytes(*word)).collect()
+}
+
+impl Job {
+    pub fn run(&self, device: &mut dyn Device) -> Result<Vec<u32>> {
+        let mut output = vec![0; 4 * self.output_words as usize];
+        let mut addresses = Vec::new();
+        for bytes in [&to_bytes(&self.inputs[0]), &to_bytes(&self.inputs[1]), &output] {
+            let address = device.allocate(bytes.len() as u64)?;
+            device.write(address, bytes)?;
+            addresses.push(address);
+        }
+        let arguments: Vec<u8> =
+            addresses.iter().flat_map(|address| address.to_le_bytes()).chain(COUNT.to_le_bytes()).collect();
+        let (name, workgroup_size, argument_size) = (self.kernel.clone(), [self.lanes, 1, 1], arguments.len() as u32);
+        let interface = Interface { name, workgroup_size, argument_size, ..Interface::default() };
+        let kernel =
+            device.load(Program::Binary(Binary { bytes: &self.cubin, interface: &interface, dynamic_shared: 0 }))?;
+        device.launch(kernel, &Launch { groups: [self.groups, 1, 1], arguments: &arguments })?;
+        device.read(addresses[2], &mut output)?;
+        device.unload(kernel)?;
+        addresses.into_iter().try_for_each(|address| device.free(address))?;
+        Ok(to_words(&output))
+    }
+
+    pub fn emulate(&self, seed: u64) -> Result<Vec<u32>> {
+        self.run(&mut Simulated::new(Emu { sm: Cubin::read(&self.cubin)?.sm, seed }))
+    }
+
+    /// One warp that runs sm_90 assembly, in which an instruction without control fields waits for all before it.
+    /// The text finds the index of its lane in R0 and R1 (in the workgroup, and overall), and the addresses of
+    /// the first input and of the output in UR40 and UR42. Scoreboards 0 and 1 are taken.
+    pub fn from_assembly(body: &str, output_words: u32) -> Result<Job> {
+        let text = format!(
+            ".kernel test\n.parameter 0 8\n.parameter 8 8\n.parameter 16 8\n.parameter 24 4\n.registers 32\n\
+             S2R R0, SR_TID.X\nS2R R1, SR_CTAID.X\nIMAD R1, R1, c[0x0][0x0], R0\n\
+             ULDC.64 UR40, c[0x0][0x210]\nULDC.64 UR42, c[0x0][0x220]\n{body}\nEXIT\nself:\nBRA self\n"
+        );
+        let lines: Vec<&str> = text.lines().collect();
+        let assembly = assemble(Sm::Sm90, &text);
+        let mut code = Vec::new();
+        for &(line, word) in &assembly.listing {
+            code.extend(
+                if lines[line - 1].contains(';') { word } else { with_safe_control(word, code.len() as u32)? }
+                    .to_le_bytes(),
+            );
+        }
+        let mut cubin =
+            assembly.into_result().map_err(|errors| anyhow!("{} in `{}`", errors[0], lines[errors[0].line - 1]))?;
+        cubin.kernels[0].code = code;
+        let inputs = [vec![0], vec![0]];
+        Ok(Job { cubin: cubin.to_bytes(), kernel: "test".into(), groups: 1, lanes: 32, inputs, output_words })
+    }
+}
+
+fn with_safe_control(word: u128, pc: u32) -> Result<u128> {
+    let inst = decode(Sm::Sm90, word, pc)?;
+    let is_counted = timing::of(Sm::Sm90, inst.opcode, inst.mods).write_scoreboard;
+    let writes = weftc_sass::accesses(Sm::Sm90, &inst)?.iter().any(|access| access.is_write);
+    let reads = weftc_sass::accesses(Sm::Sm90, &inst)?
+        .iter()
+        .any(|access| !access.is_write && timing::is_read_late(access.file));
+    let control = Control {
+        write_scoreboard: (is_counted && writes).then_some(0),
+        read_scoreboard: (is_counted && reads).then_some(1),
+        wait_mask: 0b11,
+        ..inst.control
+    };
+    let bits = |control: Control| control.to_bits().map_err(|cause| anyhow!(cause));
+    Ok(word ^ bits(inst.control)? | bits(control)?)
+}
