@@ -3,7 +3,7 @@
 //! The walk is in layout order. A jump stalls until everything before it is complete, so a jump's target has only the
 //! code above it to consider.
 
-use weftc_sass::timing::{self, Class, Pipe, Port, SCOREBOARD_DELAY};
+use weftc_sass::timing::{self, Class, LONGEST_DISTANCE, Pipe, Port, SCOREBOARD_DELAY};
 use weftc_sass::{Access, File, Inst, MAX_STALL, SCOREBOARDS, Sm};
 
 use super::{Facts, REGISTERS, registers};
@@ -16,15 +16,16 @@ struct Touch {
     cycle: u32,
     port: Port,
     is_guarded: bool,
+    /// The register's previous touch of the same kind.
+    earlier: Option<u32>,
 }
-
-/// A guarded write may not happen, and reads differ in how late they are, so the one before the last matters too.
-type LastTwo = [Option<Touch>; 2];
 
 struct Timeline {
     sm: Sm,
-    writes: [LastTwo; REGISTERS],
-    reads: [LastTwo; REGISTERS],
+    touches: Vec<Touch>,
+    /// Each register's last write and read, as positions in `touches`.
+    writes: [Option<u32>; REGISTERS],
+    reads: [Option<u32>; REGISTERS],
     scoreboard_ready: [u32; SCOREBOARDS as usize],
     pipe_free: [u32; Pipe::COUNT],
     /// When any instruction may follow all so far.
@@ -49,20 +50,27 @@ fn longest_distance(file: File, class: Class) -> u32 {
 }
 
 impl Timeline {
-    fn earliest(&self, inst: &Inst, facts: &Facts) -> u32 {
+    /// The touches from `last` back that can still matter.
+    fn recent(&self, last: Option<u32>, now: u32) -> impl Iterator<Item = &Touch> {
+        let touch = |index: Option<u32>| index.map(|index| &self.touches[index as usize]);
+        std::iter::successors(touch(last), move |later| touch(later.earlier))
+            .take_while(move |touch| touch.cycle + u32::from(LONGEST_DISTANCE) > now)
+    }
+
+    fn earliest(&self, now: u32, inst: &Inst, facts: &Facts) -> u32 {
         let waited = (0..self.scoreboard_ready.len()).filter(|board| inst.control.wait_mask >> board & 1 != 0);
         let mut cycle =
             waited.map(|board| self.scoreboard_ready[board]).fold(self.pipe_free[facts.timing.pipe as usize], u32::max);
         for (access, register, port) in ports(facts) {
             let mut after = |touch: &Touch, distance: u8| cycle = cycle.max(touch.cycle + u32::from(distance));
-            for write in self.writes[register].iter().flatten() {
+            for write in self.recent(self.writes[register], now) {
                 let is_guarded = write.is_guarded || inst.is_guarded();
                 match access.is_write {
                     true => after(write, timing::write_after_write(self.sm, access.file, write.port, port, is_guarded)),
                     false => after(write, timing::read_after_write(self.sm, access.file, write.port, port)),
                 }
             }
-            for read in self.reads[register].iter().flatten().filter(|_| access.is_write) {
+            for read in self.recent(self.reads[register].filter(|_| access.is_write), now) {
                 after(read, timing::write_after_read(self.sm, access.file, read.port, port));
             }
         }
@@ -71,12 +79,11 @@ impl Timeline {
 
     fn record(&mut self, cycle: u32, inst: &Inst, facts: &Facts) {
         for (access, register, port) in ports(facts) {
-            let touch = Some(Touch { cycle, port, is_guarded: inst.is_guarded() });
+            let last = if access.is_write { &mut self.writes[register] } else { &mut self.reads[register] };
+            let earlier = last.replace(self.touches.len() as u32);
+            self.touches.push(Touch { cycle, port, is_guarded: inst.is_guarded(), earlier });
             if access.is_write {
-                self.writes[register] = [touch, self.writes[register][0].filter(|_| inst.is_guarded())];
                 self.settled = self.settled.max(cycle + longest_distance(access.file, port.class));
-            } else {
-                self.reads[register] = [touch, self.reads[register][0]];
             }
         }
         for board in [inst.control.write_scoreboard, inst.control.read_scoreboard].into_iter().flatten() {
@@ -92,8 +99,9 @@ impl Timeline {
 pub fn assign(sm: Sm, insts: &mut [Inst], facts: &[Facts]) {
     let mut timeline = Timeline {
         sm,
-        writes: [[None; 2]; REGISTERS],
-        reads: [[None; 2]; REGISTERS],
+        touches: Vec::with_capacity(4 * insts.len()),
+        writes: [None; REGISTERS],
+        reads: [None; REGISTERS],
         scoreboard_ready: Default::default(),
         pipe_free: Default::default(),
         settled: 0,
@@ -103,7 +111,7 @@ pub fn assign(sm: Sm, insts: &mut [Inst], facts: &[Facts]) {
         let (inst, here) = (&insts[position], &facts[position]);
         timeline.record(cycle, inst, here);
         let next = insts.get(position + 1).zip(facts.get(position + 1));
-        let ready = next.map_or(0, |(inst, facts)| timeline.earliest(inst, facts));
+        let ready = next.map_or(0, |(inst, facts)| timeline.earliest(cycle, inst, facts));
         let ready = if here.jumps_to.is_some() { ready.max(timeline.settled) } else { ready };
         let stall = ready.saturating_sub(cycle).clamp(here.timing.least_stall.into(), MAX_STALL.into()) as u8;
         let reuse = next.filter(|_| stall <= YIELD_ABOVE).map_or(0, |next| reusable((inst, here), next));
