@@ -107,7 +107,7 @@ impl Table {
                 }
             }
         }
-        word
+        if form.forbids(word) { self.sample(form, random) } else { word }
     }
 }
 

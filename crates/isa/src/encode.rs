@@ -10,6 +10,7 @@ pub enum EncodeError {
     OperandKinds,
     Modifiers,
     Operand { position: u8, name: &'static str, problem: &'static str },
+    Forbidden,
 }
 
 impl fmt::Display for EncodeError {
@@ -18,6 +19,7 @@ impl fmt::Display for EncodeError {
             Self::NotOnTarget => f.write_str("the target lacks this instruction"),
             Self::OperandKinds => f.write_str("no form takes operands of these kinds"),
             Self::Modifiers => f.write_str("no form with such operands takes these modifiers"),
+            Self::Forbidden => f.write_str("the hardware refuses this combination of operands and modifiers"),
             Self::Operand { name, problem, .. } => write!(f, "operand `{name}` {problem}"),
         }
     }
@@ -70,7 +72,7 @@ impl Table {
                 problem,
             })?;
         }
-        Ok(word)
+        if form.forbids(word) { Err(EncodeError::Forbidden) } else { Ok(word) }
     }
 
     pub(crate) fn encode_operand(&self, field: &Field, value: &Value, next_address: u64) -> Result<u128, &'static str> {

@@ -100,12 +100,14 @@ impl Statics {
             return name.clone();
         }
         let Form { opcode, bytes, mask, bits, defined, signature, .. } = form;
+        let forbidden = literal(form.forbidden);
         let groups = self.list(form.groups, |statics, group| statics.group(group));
         let operands = self.list(form.operands, |statics, field| statics.field(field));
         let syntax = self.define(&format!("[Piece; {}]", form.syntax.len()), literal(form.syntax)[1..].to_owned());
         let source = format!(
             "Form {{ opcode: {opcode}, bytes: {bytes}, mask: {mask:#x}, bits: {bits:#x}, defined: {defined:#x}, \
-             signature: {signature:#x}, groups: {groups}, operands: {operands}, syntax: {syntax} }}"
+             signature: {signature:#x}, groups: {groups}, operands: {operands}, syntax: {syntax}, \
+             forbidden: {forbidden} }}"
         );
         let name = self.define("Form", source);
         self.forms.insert(form, name.clone());

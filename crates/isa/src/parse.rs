@@ -1,7 +1,7 @@
 //! From assembly text to a word, by trying the syntax of each of the mnemonic's forms.
 
 use crate::float_text::{F16, F32, F64_UPPER, Format};
-use crate::{Class, Field, Form, Group, MAX_OPERANDS, Piece, Style, Table, Value};
+use crate::{Class, EncodeError, Field, Form, Group, MAX_OPERANDS, Piece, Style, Table, Value};
 use std::fmt;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -139,6 +139,10 @@ impl<'a> Parser<'a> {
                     return None;
                 }
             }
+        }
+        if draft.form.forbids(draft.bits) {
+            self.misfit.get_or_insert(ParseError { offset: 0, message: EncodeError::Forbidden.to_string() });
+            return None;
         }
         Some(draft.bits)
     }

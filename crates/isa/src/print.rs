@@ -1,7 +1,7 @@
 //! From a word to assembly text.
 
 use crate::float_text::{F16, F32, F64_UPPER};
-use crate::{Class, Field, Form, Piece, Style, Table, Test, Value};
+use crate::{Class, Field, Form, Piece, Style, Table, Value, holds};
 use std::fmt;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,20 +38,10 @@ impl Printed<'_> {
             }
             Piece::Operand(position, style) => self.operand(f, self.form.operands[usize::from(position)], style),
             Piece::Choice(branches) => {
-                let holds = |tests: &&[Test]| tests.iter().all(|&test| self.passes(test));
-                let chosen = branches.iter().find(|branch| branch.condition.iter().any(holds));
+                let chosen = branches.iter().find(|branch| holds(branch.condition, self.word, self.dialect));
                 chosen.map_or(Ok(()), |branch| self.pieces(f, branch.syntax))
             }
         })
-    }
-
-    fn passes(&self, test: Test) -> bool {
-        match test {
-            Test::Equals { mask, bits } => self.word & mask == bits,
-            Test::Differs { mask, bits } => self.word & mask != bits,
-            Test::PowerOfTwo { mask } => (self.word & mask).is_power_of_two(),
-            Test::Lossless => self.dialect == Dialect::Lossless,
-        }
     }
 
     fn modifiers(&self, f: &mut fmt::Formatter, packed: u64) -> fmt::Result {

@@ -1,6 +1,6 @@
 //! The static form of an instruction table.
 
-use crate::Bits;
+use crate::{Bits, Dialect};
 
 /// The most operands that a form may have.
 pub const MAX_OPERANDS: usize = 12;
@@ -68,6 +68,8 @@ pub struct Form {
     pub groups: &'static [&'static Group],
     pub operands: &'static [&'static Field],
     pub syntax: &'static [Piece],
+    /// Holds for the words of this form that the hardware refuses.
+    pub forbidden: Condition,
 }
 
 /// Modifiers that exclude each other.
@@ -176,10 +178,12 @@ pub enum Piece {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Branch {
-    /// Holds if all tests of one of the lists do.
-    pub condition: &'static [&'static [Test]],
+    pub condition: Condition,
     pub syntax: &'static [Piece],
 }
+
+/// Holds if all tests of one of the lists do.
+pub type Condition = &'static [&'static [Test]];
 
 /// A test of the bits of a word under a mask.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -213,6 +217,16 @@ pub struct Value {
     pub selector: u8,
 }
 
+pub(crate) fn holds(condition: Condition, word: u128, dialect: Dialect) -> bool {
+    let passes = |test: &Test| match *test {
+        Test::Equals { mask, bits } => word & mask == bits,
+        Test::Differs { mask, bits } => word & mask != bits,
+        Test::PowerOfTwo { mask } => (word & mask).is_power_of_two(),
+        Test::Lossless => dialect == Dialect::Lossless,
+    };
+    condition.iter().any(|tests| tests.iter().all(passes))
+}
+
 impl Group {
     pub fn entry_in(&self, word: u128) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.bits == word & self.mask)
@@ -237,6 +251,10 @@ impl Field {
 }
 
 impl Form {
+    pub(crate) fn forbids(&self, word: u128) -> bool {
+        holds(self.forbidden, word, Dialect::Vendor)
+    }
+
     /// The modifier groups and the operands' selectors.
     pub fn all_groups(&self) -> impl Iterator<Item = &'static Group> {
         self.groups.iter().copied().chain(self.operands.iter().filter_map(|field| field.selector))

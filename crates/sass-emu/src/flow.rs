@@ -71,17 +71,17 @@ pub fn execute(context: &mut Context, step: &Step) -> Result<Option<Turn>, Strin
         }
         (EXIT, _) => Turn::Exit(lanes),
         (BSSY, [_, barrier, _]) => {
-            let views = &mut context.registers.barriers[number(barrier) as usize];
-            each(lanes).for_each(|lane| views[lane] = lanes);
+            context.registers.barriers[number(barrier) as usize] |= lanes;
             return Ok(None);
         }
         (BREAK, _) => {
-            let views = &mut context.registers.barriers[last as usize];
-            let members = each(lanes).fold(0, |members, lane| members | views[lane]);
-            each(members).for_each(|lane| views[lane] &= !lanes);
+            context.registers.barriers[last as usize] &= !lanes;
             Turn::Leave
         }
-        (BSYNC, _) => Turn::Wait(lanes, Wait::Convergence(last as usize)),
+        (BSYNC, _) => match lanes & !context.registers.barriers[last as usize] {
+            0 => Turn::Wait(lanes, Wait::Convergence(last as usize)),
+            strangers => return Err(format!("lanes {strangers:#010x} are not members of the barrier")),
+        },
         (WARPSYNC, [_]) => Turn::Wait(lanes, Wait::Warp(Lanes::MAX)),
         (WARPSYNC, [_, mask, ..]) => Turn::Wait(lanes, Wait::Warp(context.integer(mask)?[first])),
         _ => return Ok(None),
@@ -123,8 +123,11 @@ impl<'a> Paths<'a> {
     }
 
     /// Releases the paths whose fellows have all arrived, and joins those that are at the same place.
-    pub fn release(&mut self, barriers: &[[Lanes; 32]]) {
-        while let Some(group) = self.list.iter().find_map(|path| self.complete_group(path, barriers)) {
+    pub fn release(&mut self, barriers: &mut [Lanes]) {
+        while let Some((wait, group)) = self.list.iter().find_map(|path| self.complete_group(path, barriers)) {
+            if let Wait::Convergence(barrier) = wait {
+                barriers[barrier] = 0;
+            }
             let mut released: Vec<Path> = Vec::new();
             for path in self.list.extract_if(.., |path| path.lanes & group != 0) {
                 match released.iter_mut().find(|other| other.next == path.next) {
@@ -139,15 +142,16 @@ impl<'a> Paths<'a> {
         }
     }
 
-    fn complete_group(&self, path: &Path, barriers: &[[Lanes; 32]]) -> Option<Lanes> {
-        let members = match path.wait? {
-            Wait::Convergence(barrier) => each(path.lanes).fold(0, |members, lane| members | barriers[barrier][lane]),
+    fn complete_group(&self, path: &Path, barriers: &[Lanes]) -> Option<(Wait, Lanes)> {
+        let wait = path.wait?;
+        let members = match wait {
+            Wait::Convergence(barrier) => barriers[barrier],
             Wait::Warp(members) => members,
             Wait::Workgroup { .. } => return None,
         };
         let arrived =
             self.list.iter().filter(|other| other.wait == path.wait).fold(0, |lanes, other| lanes | other.lanes);
-        (members & self.live & !arrived == 0).then_some(members & self.live | path.lanes)
+        (members & self.live & !arrived == 0).then_some((wait, members & self.live | path.lanes))
     }
 }
 

@@ -47,8 +47,8 @@ pub struct Registers {
     pub predicates: [Lanes; 7],
     pub uniform: [Uniform; 63],
     pub uniform_predicates: [Uniform; 7],
-    /// Each lane's view of the members of each convergence barrier.
-    pub barriers: [Row<Lanes>; 16],
+    /// The members of each convergence barrier.
+    pub barriers: [Lanes; 16],
     /// The count and the truth that the last `BAR.RED` found.
     pub barrier_result: (u32, bool),
 }
@@ -60,7 +60,7 @@ impl Registers {
             predicates: [0; 7],
             uniform: [Uniform::default(); 63],
             uniform_predicates: [Uniform::default(); 7],
-            barriers: [[0; LANES]; 16],
+            barriers: [0; 16],
             barrier_result: (0, false),
         }
     }
@@ -68,7 +68,7 @@ impl Registers {
     pub fn scramble(&mut self, random: &mut Random) {
         random.fill(self.general.as_flattened_mut());
         random.fill(&mut self.predicates);
-        self.barriers = [[0; LANES]; 16];
+        self.barriers = [0; 16];
         self.uniform.fill_with(|| Uniform { value: random.next() as u32, bypassed: 0 });
         self.uniform_predicates.fill_with(|| Uniform { value: (random.next() as u32 & 1).wrapping_neg(), bypassed: 0 });
     }

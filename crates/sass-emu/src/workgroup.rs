@@ -108,7 +108,7 @@ impl<'a> Workgroup<'a> {
                     paths.part(path, context.repeat).jump(index);
                 }
                 paths.turn(path, turn);
-                paths.release(&context.registers.barriers);
+                paths.release(&mut context.registers.barriers);
                 break;
             }
         }

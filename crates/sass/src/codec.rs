@@ -34,10 +34,17 @@ pub fn encode(sm: Sm, inst: &Inst, pc: u32) -> Result<u128, EncodeError> {
     if inst.control.reuse & !reuse_slots(form) != 0 {
         return Err(EncodeError::new(inst, "a reuse flag is set for a slot that holds no register"));
     }
+    if inst.control.write_scoreboard.is_some() && !has_result(form) {
+        return Err(EncodeError::new(inst, "without a result, it would never release a write scoreboard"));
+    }
     Ok(word | inst.control.to_bits().map_err(|cause| EncodeError::new(inst, cause))?)
 }
 
-pub(crate) fn reuse_slots(form: &Form) -> u8 {
+fn has_result(form: &Form) -> bool {
+    form.operands.iter().any(|field| field.is_written && field.class != Class::Register(File::B as u8))
+}
+
+fn reuse_slots(form: &Form) -> u8 {
     form.operands.iter().filter_map(|field| field.reuse).fold(0, |slots, bit| slots | 1 << (bit - FIRST_REUSE_BIT))
 }
 

@@ -38,9 +38,18 @@ struct Test {
 
 pub fn on_gpu(context: &Context) -> Result<()> {
     let mut gpu = Gpu::default();
-    let mut outcomes = Vec::new();
+    let (mut outcomes, mut faulted) = (Vec::new(), Vec::new());
     for tests in tests(context)?.chunks(64) {
-        let results: Vec<_> = tests.iter().map(|test| gpu.run(&test.job)).collect();
+        let run = |test: &Test| {
+            // Each fault costs seconds.
+            let opcode = test.samples[0].opcode;
+            ensure!(
+                faulted.iter().filter(|&&other| other == opcode).count() < 2,
+                "not run after two faults of its opcode"
+            );
+            gpu.run(&test.job).inspect_err(|_| faulted.push(opcode))
+        };
+        let results: Vec<_> = tests.iter().map(run).collect();
         let compare = |(test, result): (&Test, Result<Vec<u32>>)| {
             result
                 .and_then(|output| test.compare(&output, &test.job.emulate(0)?))

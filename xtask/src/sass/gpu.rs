@@ -12,7 +12,7 @@ use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Context, Result, bail};
-use weftc_runtime::Cuda;
+use weftc_runtime::{Cuda, Device};
 
 use super::job::{Job, to_bytes, to_words};
 
@@ -90,6 +90,8 @@ impl Drop for Worker {
 /// The child: runs each job that arrives on standard input.
 pub fn serve() -> Result<()> {
     let mut device = Cuda::open(0)?;
+    // While this lives, the driver keeps the pages that small buffers come from.
+    device.allocate(1)?;
     let mut input = io::stdin().lock();
     while let Ok(cubin) = receive(&mut input) {
         let kernel = String::from_utf8(receive(&mut input)?)?;

@@ -4,7 +4,7 @@ use anyhow::{Result, anyhow};
 use weftc_ir::Interface;
 use weftc_runtime::{Binary, Device, Emu, Launch, Program, Simulated};
 use weftc_sass::cubin::Cubin;
-use weftc_sass::{Control, Sm, assemble, decode, timing};
+use weftc_sass::{Control, File, Sm, assemble, decode, timing};
 
 /// The kernel takes the addresses of two inputs and of a zeroed output, and the number [`COUNT`].
 #[derive(Clone, Hash)]
@@ -82,7 +82,7 @@ impl Job {
 fn with_safe_control(word: u128, pc: u32) -> Result<u128> {
     let inst = decode(Sm::Sm90, word, pc)?;
     let is_counted = timing::of(Sm::Sm90, inst.opcode, inst.mods).write_scoreboard;
-    let writes = weftc_sass::accesses(Sm::Sm90, &inst)?.iter().any(|access| access.is_write);
+    let writes = weftc_sass::accesses(Sm::Sm90, &inst)?.iter().any(|access| access.is_write && access.file != File::B);
     let reads = weftc_sass::accesses(Sm::Sm90, &inst)?
         .iter()
         .any(|access| !access.is_write && timing::is_read_late(access.file));

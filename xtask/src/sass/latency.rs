@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 
 use anyhow::{Context as _, Result, anyhow, ensure};
+use rayon::prelude::*;
 use weftc_sass::timing::{self, Port, SCOREBOARD_DELAY, Timing};
 use weftc_sass::{File, MAX_STALL, Sm, accesses, decode};
 
@@ -43,11 +44,12 @@ struct Pair {
 pub fn on_gpu(context: &Context) -> Result<()> {
     let mut gpu = Gpu::default();
     let mut table: BTreeMap<_, BTreeMap<_, (u8, u8)>> = BTreeMap::new();
-    let outcomes: Vec<_> = pairs(context)
-        .map(|pair| {
+    let jobs: Vec<_> = pairs(context).collect::<Vec<_>>().into_par_iter().map(|pair| (pair.job(1), pair)).collect();
+    let outcomes: Vec<_> = jobs
+        .into_iter()
+        .map(|(job, pair)| {
             let (first, second, claimed) = pair.claim()?;
-            let measured =
-                least_stall(&gpu.run(&pair.job(1)?).with_context(|| pair.name())?).with_context(|| pair.name())?;
+            let measured = least_stall(&gpu.run(&job?).with_context(|| pair.name())?).with_context(|| pair.name())?;
             let row = table.entry((pair.dependency, pair.file, first.class, first.word)).or_default();
             let entry = row.entry((second.class, second.operand == weftc_sass::GUARD, second.word)).or_default();
             *entry = (entry.0.max(measured), entry.1.max(claimed));
@@ -131,7 +133,8 @@ fn pairs(context: &Context) -> impl Iterator<Item = Pair> {
             for reader in cases.readers {
                 let (reader, after) = reader.split_once('\n').unwrap_or((reader, ""));
                 add(Dependency::ReadAfterWrite, writer, reader, after);
-                if !reader.contains("BRA") {
+                // These must stall for several cycles anyway.
+                if !["BRA", "BMOV", "BAR"].iter().any(|name| reader.contains(name)) {
                     add(Dependency::WriteAfterRead, reader, writer, after);
                 }
             }

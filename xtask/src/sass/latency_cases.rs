@@ -81,7 +81,7 @@ pub const CASES: [Cases; 4] = [
             "LDG.E R12, [$x.U32+UR40]",
             "STS.64 [0x900], $p\nLDS.64 R12, [0x900]",
             "STG.E.64 [R2.U32+UR42], $p\nLDG.E.64 R12, [R2.U32+UR42]",
-            "BMOV.32 B1, $x\nBMOV.32 R12, B1",
+            "BMOV.32 B1, $x\nBMOV.32.CLEAR R12, B1",
         ],
     },
     Cases {

@@ -22,6 +22,7 @@ pub(super) fn build(
         spare: 0,
         groups: Vec::new(),
         operands: Vec::new(),
+        forbidden: Vec::new(),
     };
     match builder.pieces()? {
         (syntax, None) => builder.finish(opcode, syntax),
@@ -40,6 +41,7 @@ struct Builder<'a> {
     spare: u128,
     groups: Vec<&'static Group>,
     operands: Vec<&'static Field>,
+    forbidden: Vec<&'static [Test]>,
 }
 
 impl<'a> Builder<'a> {
@@ -64,6 +66,7 @@ impl<'a> Builder<'a> {
         match *words {
             ["if", ref condition @ ..] => return self.choice(condition).map(Some),
             ["optional"] => return self.optional().map(Some),
+            ["forbid", ref condition @ ..] => self.forbidden.extend(self.items.condition(condition)?),
             ["width", width] => self.width = number(width)?,
             ["spare", bits] => self.spare |= source.bits(bits)?.mask(),
             ["external", bits] => self.claim(source.bits(bits)?.mask())?,
@@ -178,6 +181,7 @@ impl<'a> Builder<'a> {
             groups: self.groups.leak(),
             operands: self.operands.leak(),
             syntax: syntax.leak(),
+            forbidden: self.forbidden.leak(),
         })
     }
 }

@@ -102,7 +102,7 @@ impl Context<'_> {
         Ok(match operand.kind {
             OperandKind::Register(file, index) if index == file.count() => [0; LANES],
             OperandKind::Register(File::R, index) => self.registers.general[usize::from(index + word)],
-            OperandKind::Register(File::B, index) => self.registers.barriers[usize::from(index)],
+            OperandKind::Register(File::B, index) => [self.registers.barriers[usize::from(index)]; LANES],
             OperandKind::Register(_, index) => [self.registers.uniform[usize::from(index + word)].value; LANES],
             OperandKind::Constant { bank, offset } => {
                 [self.grid.constant(bank, u32::from(offset) + 4 * u32::from(word), 4)? as u32; LANES]
@@ -144,7 +144,9 @@ impl Context<'_> {
             OperandKind::Register(File::R, index) if index != File::R.count() => {
                 &mut self.registers.general[usize::from(index + word)]
             }
-            OperandKind::Register(File::B, index) => &mut self.registers.barriers[usize::from(index)],
+            OperandKind::Register(File::B, index) => {
+                return self.registers.barriers[usize::from(index)] = values[first];
+            }
             OperandKind::Register(File::UR, index @ ..63) => {
                 return self.registers.uniform[usize::from(index + word)].set(values[first], self.present);
             }
