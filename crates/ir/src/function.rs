@@ -39,6 +39,18 @@ impl Function {
         Self { name: name.into(), ..Self::default() }
     }
 
+    /// An empty function with room for `size` instructions.
+    pub fn with_capacity(name: String, size: usize) -> Self {
+        Self {
+            name,
+            results: Vec::new(),
+            body: Vec::with_capacity(size),
+            insts: PrimaryMap::with_capacity(size),
+            args: Vec::with_capacity(2 * size),
+            leaves: FxHashMap::with_capacity_and_hasher(100, Default::default()),
+        }
+    }
+
     /// The size of the arena, for side tables.
     pub fn value_count(&self) -> usize {
         self.insts.len()

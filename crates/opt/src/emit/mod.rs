@@ -1,0 +1,207 @@
+//! The simplifying emitter, through which passes write their new function.
+//!
+//! Asking for an instruction gives a value that computes the same: a constant, an earlier value, or something cheaper.
+
+mod build;
+mod control;
+mod memory;
+mod pieces;
+mod simplify;
+
+use cranelift_entity::EntityRef;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use weftc_ir::interface::{ArgumentKind, BUFFER_ALIGN};
+use weftc_ir::{Alu, Builtin, Error, Flags, Function, Kernel, Location, Op, Result, Target, Type, Value, text};
+
+use crate::code::Code;
+use crate::facts::Facts;
+pub use build::Operand;
+pub(crate) use build::expr;
+use control::{Frame, Region, Regions};
+
+pub type Values = SmallVec<[Value; 8]>;
+
+/// A pure instruction, for value numbering: its operation and width, then its operands.
+type Key = (u32, [u32; 4]);
+
+/// No function grows beyond this many instructions.
+const SIZE_LIMIT: usize = 1 << 21;
+
+pub struct Emitter<'k> {
+    /// All but its functions.
+    pub kernel: &'k Kernel,
+    pub target: &'k Target,
+    pub function: Function,
+    /// Given to each new instruction.
+    pub location: Location,
+    /// Given to the float instructions that [`expr`] builds.
+    pub float_flags: Flags,
+    /// Whether operations that the target lacks are expanded.
+    lowering: bool,
+    facts: Vec<Facts>,
+    /// The region that defines each value.
+    homes: Vec<Region>,
+    regions: Regions,
+    frames: Vec<Frame>,
+    terminated: bool,
+    numbers: FxHashMap<Key, Value>,
+    /// Conditions whose value the way to a region settles.
+    assumed: FxHashMap<Value, (bool, Region)>,
+    contents: memory::Contents,
+    error: Option<Error>,
+}
+
+impl<'k> Emitter<'k> {
+    pub fn new(kernel: &'k Kernel, target: &'k Target, lowering: bool, expected_size: usize) -> Self {
+        Self {
+            kernel,
+            target,
+            function: Function::with_capacity(kernel.interface.name.clone(), expected_size),
+            location: Location::UNKNOWN,
+            float_flags: Flags::EXACT,
+            lowering,
+            facts: Vec::with_capacity(expected_size),
+            homes: Vec::with_capacity(expected_size),
+            regions: Regions::new(),
+            frames: Vec::new(),
+            terminated: false,
+            numbers: FxHashMap::with_capacity_and_hasher(expected_size / 2, Default::default()),
+            assumed: FxHashMap::default(),
+            contents: memory::Contents::default(),
+            error: None,
+        }
+    }
+
+    pub fn finish(mut self) -> Result<Code> {
+        let mut body = std::mem::take(&mut self.function.body);
+        body.retain(|&value| self.function[value].op != control::DISSOLVED);
+        self.function.body = body;
+        self.error.map_or_else(|| Ok(Code::new(self.function, self.facts)), Err)
+    }
+
+    /// Whether the function may still grow. If not, the pass fails.
+    pub fn has_room(&mut self) -> bool {
+        if self.facts.len() > SIZE_LIMIT && self.error.is_none() {
+            let name = &self.kernel.interface.name;
+            self.error = Some(Error::limit(format!("kernel `{name}` grows beyond {SIZE_LIMIT} instructions")));
+        }
+        self.error.is_none()
+    }
+
+    /// Makes the pass fail because nothing expands `op`.
+    pub fn refuse(&mut self, op: Op, ty: Type) -> Value {
+        let place = self.kernel.describe(self.location).map_or(String::new(), |place| format!("{place}: "));
+        let message = format!("{place}{} has no {}-bit `{}`", self.target.name, ty.bits(), text::mnemonic(op));
+        self.error.get_or_insert(Error::unsupported(message));
+        self.undef(ty)
+    }
+
+    pub fn is_native(&self, op: Op, ty: Type, last_operand: Type) -> bool {
+        (self.target.is_native)(op, ty, last_operand, &self.kernel.float_modes)
+    }
+
+    #[inline]
+    pub fn ty(&self, value: Value) -> Type {
+        self.function[value].ty
+    }
+
+    #[inline]
+    pub fn facts(&self, value: Value) -> Facts {
+        self.facts[value.index()]
+    }
+
+    /// Records what a pass knows about a value, wherever it is used.
+    pub fn set_facts(&mut self, value: Value, facts: Facts) {
+        self.facts[value.index()] = facts;
+    }
+
+    pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
+        let facts = self.leaf_facts(op, ty);
+        let value = self.function.leaf(facts.as_constant().map_or(op, Op::Const), ty);
+        if value.index() == self.facts.len() {
+            self.facts.push(facts);
+            self.homes.push(Region::OUTERMOST);
+        }
+        value
+    }
+
+    fn leaf_facts(&self, op: Op, ty: Type) -> Facts {
+        let (interface, subgroup_size) = (&self.kernel.interface, u64::from(self.target.subgroup_size));
+        let is_buffer = |offset| {
+            let mut arguments = interface.arguments.iter();
+            arguments.any(|argument| argument.offset == offset && matches!(argument.kind, ArgumentKind::Buffer(_)))
+        };
+        match op {
+            Op::Const(bits) => Facts::constant(bits),
+            Op::Builtin(Builtin::LocalId(axis)) => {
+                Facts::range(0, u64::from(interface.workgroup_size[axis as usize]) - 1)
+            }
+            Op::Builtin(Builtin::LaneId) => Facts::range(0, subgroup_size.min(interface.invocations()) - 1),
+            Op::Builtin(Builtin::SubgroupSize) => Facts::constant(subgroup_size),
+            Op::Argument(offset) if ty == Type::B64 && is_buffer(offset) => {
+                Facts::bits(ty, u64::from(BUFFER_ALIGN) - 1, 0)
+            }
+            _ => Facts::unknown(ty),
+        }
+    }
+
+    pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
+        self.leaf(Op::Const(bits & ty.mask()), ty)
+    }
+
+    pub fn u32(&mut self, value: u32) -> Value {
+        self.constant(Type::B32, value.into())
+    }
+
+    pub fn undef(&mut self, ty: Type) -> Value {
+        self.leaf(Op::Undef, ty)
+    }
+
+    /// Any instruction but a leaf, a call or control flow.
+    pub fn emit(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags) -> Value {
+        match op {
+            Op::Alu(alu) => self.alu(alu, ty, args, flags),
+            Op::Pack => self.pack(ty, args),
+            Op::Extract(piece) => self.extract(ty, args[0], piece),
+            Op::Load(access) => self.load(ty, access, args[0], args[1]),
+            Op::Store(access) => self.store(access, args[0], args[1], args[2]),
+            _ => {
+                self.note_effect(op, args);
+                self.push(op, ty, args, flags, Facts::unknown(ty))
+            }
+        }
+    }
+
+    fn push(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
+        let value = self.function.create(op, ty, args, flags, self.location);
+        self.function.body.push(value);
+        self.facts.push(facts);
+        self.homes.push(self.regions.current);
+        value
+    }
+
+    fn is_visible(&self, value: Value) -> bool {
+        self.regions.is_open(self.homes[value.index()])
+    }
+
+    /// Pushes a pure instruction, unless an equal one is visible.
+    fn numbered(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
+        let code = match op {
+            Op::Alu(alu) => alu as u32,
+            Op::Extract(piece) => Alu::ALL.len() as u32 + 1 + u32::from(piece),
+            _ => Alu::ALL.len() as u32,
+        };
+        let operands = std::array::from_fn(|index| args.get(index).map_or(u32::MAX, |arg| arg.as_u32()));
+        let fresh = Value::new(self.facts.len());
+        let known = self.numbers.entry((code << 8 | ty as u32, operands)).or_insert(fresh);
+        if *known == fresh || !self.regions.is_open(self.homes[known.index()]) {
+            *known = fresh;
+            return self.push(op, ty, args, flags, facts);
+        }
+        // The one instruction keeps what either must keep, and promises what both promise.
+        let shared = &mut self.function[*known].flags;
+        *shared = (*shared | flags) & Flags::EXACT | *shared & flags;
+        *known
+    }
+}

@@ -1,0 +1,95 @@
+//! Emits ALU operations: constant folding, canonical forms, and the rewrites that need facts.
+
+use weftc_ir::Alu::{self, *};
+use weftc_ir::{Flags, Op, Type, Value, eval};
+
+use super::{Emitter, expr};
+use crate::facts::Facts;
+use crate::{expand, rules};
+
+impl Emitter<'_> {
+    pub fn alu(&mut self, alu: Alu, ty: Type, operands: &[Value], flags: Flags) -> Value {
+        // Missing operands repeat the last one.
+        let mut args: [Value; 3] = std::array::from_fn(|index| operands[index.min(operands.len() - 1)]);
+        let (operand, constants) = (self.ty(args[0]), args.map(|arg| self.function.as_constant(arg)));
+        if let [Some(a), Some(b), Some(c)] = constants {
+            return self.constant(ty, eval::alu(alu, ty, operand, [a, b, c], &self.kernel.float_modes));
+        }
+        if alu.is_commutative() && (constants[0].is_some(), args[0]) > (constants[1].is_some(), args[1]) {
+            args.swap(0, 1);
+        }
+        let mut facts = Facts::unknown(ty);
+        if !alu.is_float() {
+            facts = Facts::of(alu, ty, operand, args.map(|arg| self.facts(arg)));
+            if let Some(bits) = facts.as_constant() {
+                return self.constant(ty, bits);
+            }
+            if let Some(value) = self.simplify_integer(alu, ty, args) {
+                return value;
+            }
+        }
+        let args = &args[..operands.len()];
+        if let Some(value) = rules::apply(self, alu, ty, args, flags) {
+            return value;
+        }
+        if self.lowering && !self.is_native(Op::Alu(alu), ty, self.ty(args[args.len() - 1])) {
+            return expand::alu(self, alu, ty, args, flags);
+        }
+        self.numbered(Op::Alu(alu), ty, args, flags, facts)
+    }
+
+    fn simplify_integer(&mut self, alu: Alu, ty: Type, [a, b, c]: [Value; 3]) -> Option<Value> {
+        let e = self;
+        let (left, right) = (e.facts(a), e.facts(b));
+        let power_of_two = right.as_constant().filter(|bits| bits.is_power_of_two());
+        let non_negative = || left.is_non_negative(ty) && right.is_non_negative(ty);
+        Some(match alu {
+            And if !left.zeros & !right.ones == 0 => a,
+            And if !right.zeros & !left.ones == 0 => b,
+            Or if !right.zeros & !left.ones == 0 => a,
+            Or if !left.zeros & !right.ones == 0 => b,
+            And => return e.skip_masked_bits(a, b),
+            UMin if left.max <= right.min => a,
+            UMin if right.max <= left.min => b,
+            UMax if right.max <= left.min => a,
+            UMax if left.max <= right.min => b,
+            URem if left.max < right.min => a,
+            IAbs if left.is_non_negative(ty) => a,
+            SMin if non_negative() => expr!(e, UMin a b),
+            SMax if non_negative() => expr!(e, UMax a b),
+            SDiv if non_negative() => expr!(e, UDiv a b),
+            SRem if non_negative() => expr!(e, URem a b),
+            SShr if left.is_non_negative(ty) => expr!(e, UShr a b),
+            SExt if left.is_non_negative(e.ty(a)) => expr!(e, ZExt[ty] a),
+            ZExt | SExt => return e.undo_truncation(alu, ty, a),
+            IMul => expr!(e, Shl a {power_of_two?.ilog2()}),
+            UDiv => expr!(e, UShr a {power_of_two?.ilog2()}),
+            URem => expr!(e, And a {power_of_two? - 1}),
+            Select if e.function[c].op == Op::Undef => b,
+            Select if e.function[b].op == Op::Undef => c,
+            Select => [c, b][usize::from(e.known_condition(a)?)],
+            _ => return None,
+        })
+    }
+
+    /// `(x + y) & mask` is `x & mask` if `y` has only bits above the mask, and likewise for `|` and `^`.
+    fn skip_masked_bits(&mut self, value: Value, mask: Value) -> Option<Value> {
+        let bits = self.function.as_constant(mask)?;
+        let matters = match self.function[value].op {
+            Op::Alu(IAdd) => crate::facts::low_bits(64 - bits.leading_zeros()),
+            Op::Alu(Or | Xor) => bits,
+            _ => return None,
+        };
+        let [x, y] = self.function.args(value).try_into().ok()?;
+        let (kept, _) = [(x, y), (y, x)].into_iter().find(|&(_, other)| !self.facts(other).zeros & matters == 0)?;
+        let e = self;
+        Some(expr!(e, And kept mask))
+    }
+
+    /// Extending a truncated value gives it back if the truncation lost nothing.
+    fn undo_truncation(&self, extension: Alu, ty: Type, narrow: Value) -> Option<Value> {
+        let whole = *self.function.args(narrow).first().filter(|_| self.function[narrow].op == Op::Extract(0))?;
+        let limit = self.ty(narrow).mask() >> u32::from(extension == SExt);
+        (self.ty(whole) == ty && self.facts(whole).max <= limit).then_some(whole)
+    }
+}

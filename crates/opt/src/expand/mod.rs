@@ -1,0 +1,82 @@
+//! Expands the operations that the target lacks into ones that it has.
+//!
+//! From this pass on the emitter calls [`alu`] itself, so an expansion may use any operation that has its own.
+
+mod atomic;
+mod divide;
+mod float;
+mod ieee;
+mod integer;
+pub mod subgroup;
+
+use weftc_ir::Alu::{self, INe};
+use weftc_ir::{Access, Flags, Op, Result, Space, Type, Value};
+
+use crate::copy::{Copier, Pass};
+use crate::emit::{Emitter, Values, expr};
+use crate::pipeline::Unit;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    unit.lowered = true;
+    // A narrow atomic works on the word around it.
+    if unit
+        .code
+        .body
+        .iter()
+        .any(|&value| matches!(unit.code[value].op, Op::Atomic(..)) && unit.code[value].ty < Type::B32)
+    {
+        for variable in unit.kernel.variables.values_mut().filter(|variable| variable.space == Space::Shared) {
+            (variable.size, variable.align) = (variable.size.saturating_add(3) & !3, variable.align.max(4));
+        }
+    }
+    unit.rewrite(&mut Lower)
+}
+
+/// What an ALU operation that the target lacks computes.
+pub fn alu(e: &mut Emitter, alu: Alu, ty: Type, args: &[Value], flags: Flags) -> Value {
+    let expansion = e.with_flags(Flags::EXACT, |e| match alu.is_float() {
+        true => float::expand(e, alu, ty, args, flags),
+        false => integer::expand(e, alu, ty, args),
+    });
+    expansion.unwrap_or_else(|| e.refuse(Op::Alu(alu), ty))
+}
+
+struct Lower;
+
+impl Pass for Lower {
+    fn visit(&mut self, copier: &mut Copier, value: Value) {
+        let inst = copier.source[value];
+        if !matches!(inst.op, Op::Alu(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..)) {
+            return copier.copy(self, value);
+        }
+        let (args, e) = (copier.args(value), &mut *copier.out);
+        let lowered = match inst.op {
+            Op::Alu(alu) if alu.is_float() => float::with_denormal_mode(e, alu, inst.ty, &args, inst.flags),
+            op if op.is_pure() || e.is_native(op, inst.ty, e.ty(args[args.len() - 1])) => {
+                e.emit(op, inst.ty, &args, inst.flags)
+            }
+            Op::Load(access) => load(e, inst.ty, access, args[0], args[1]),
+            Op::Store(access) if e.ty(args[2]) == Type::B1 => {
+                let byte = e.resize(Type::B8, args[2], false);
+                e.store(access, args[0], args[1], byte)
+            }
+            Op::Atomic(op, access) => atomic::expand(e, op, access, &args),
+            op => e.refuse(op, e.ty(args[2])),
+        };
+        copier.set(value, lowered);
+    }
+}
+
+fn load(e: &mut Emitter, ty: Type, access: Access, base: Value, offset: Value) -> Value {
+    if ty == Type::B1 {
+        let byte = e.load(Type::B8, access, base, offset);
+        return expr!(e, INe byte 0);
+    }
+    if ty <= Type::B32 {
+        return e.refuse(Op::Load(access), ty);
+    }
+    let word =
+        |index: u32| Access { align: 4, displacement: access.displacement.wrapping_add(4 * index as i32), ..access };
+    let words: Values = (0..ty.bytes() / 4).map(|index| e.load(Type::B32, word(index), base, offset)).collect();
+    e.pack(ty, &words)
+}

@@ -1,0 +1,5 @@
+//! The passes, one to a file.
+
+pub mod dead_code;
+pub mod inline;
+pub mod promote;

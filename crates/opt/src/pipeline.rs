@@ -1,0 +1,123 @@
+//! The order of the passes, and what runs them.
+
+use weftc_ir::{Error, Kernel, Result, Target, verify};
+
+use crate::code::Code;
+use crate::copy::{Copier, Pass};
+use crate::emit::Emitter;
+use crate::passes::*;
+use crate::{Options, expand};
+
+struct Step {
+    name: &'static str,
+    run: fn(&mut Unit) -> Result<()>,
+    /// A back end cannot do without it.
+    needed: bool,
+}
+
+const fn needed(name: &'static str, run: fn(&mut Unit) -> Result<()>) -> Step {
+    Step { name, run, needed: true }
+}
+
+const fn optional(name: &'static str, run: fn(&mut Unit) -> Result<()>) -> Step {
+    Step { name, run, needed: false }
+}
+
+/// A pass that finds nothing to do returns without copying the function.
+const PIPELINE: &[Step] = &[
+    needed("inline", inline::run),
+    optional("promote", promote::constant_offsets),
+    optional("select-arrays", promote::small_arrays),
+    needed("lower", expand::run),
+    needed("lower-subgroups", expand::subgroup::run),
+];
+
+/// The names that [`Options`] takes, in the order of each pass's first run.
+pub fn pass_names() -> impl Iterator<Item = &'static str> {
+    let is_first = |(index, step): &(usize, &Step)| PIPELINE[..*index].iter().all(|earlier| earlier.name != step.name);
+    PIPELINE.iter().enumerate().filter(is_first).map(|(_, step)| step.name)
+}
+
+/// A kernel on its way through the passes.
+pub struct Unit<'a> {
+    /// Its functions are in `code` and `callees`.
+    pub kernel: &'a mut Kernel,
+    pub target: &'a Target,
+    pub code: Code,
+    /// The functions after the entry, until they are inlined.
+    pub callees: Vec<Code>,
+    /// Whether all ALU operations are, and must stay, the target's own.
+    pub lowered: bool,
+}
+
+impl Unit<'_> {
+    /// Replaces the code by what `pass` makes of it, less dead code.
+    pub fn rewrite(&mut self, pass: &mut impl Pass) -> Result<()> {
+        let size = self.code.body.len();
+        let mut out = Emitter::new(self.kernel, self.target, self.lowered, size + size / 4 + 64);
+        Copier::new(&self.code, &mut out).region(pass, 0);
+        self.code = out.finish()?;
+        dead_code::remove(&mut self.code);
+        Ok(())
+    }
+
+    /// Lends the kernel with the current code as its entry function.
+    pub fn with_kernel<T>(&mut self, look: impl FnOnce(&Kernel) -> T) -> T {
+        std::mem::swap(self.kernel.entry_mut(), &mut self.code.function);
+        let result = look(self.kernel);
+        std::mem::swap(self.kernel.entry_mut(), &mut self.code.function);
+        result
+    }
+
+    fn run_all(&mut self, options: &Options, after_pass: &mut Observer) -> Result<()> {
+        for Step { name, run, needed } in PIPELINE {
+            if !needed && (!options.optimize || options.disabled.iter().any(|disabled| disabled == name)) {
+                continue;
+            }
+            run(self)?;
+            self.with_kernel(|kernel| after_pass(name, kernel));
+            if options.verify {
+                self.with_kernel(verify).map_err(|error| Error::internal(format!("after pass `{name}`: {error}")))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Takes the name of a pass, and the kernel after it.
+type Observer<'a> = dyn FnMut(&'static str, &Kernel) + Send + 'a;
+
+/// Passes recurse once for each level of nesting. Deeper kernels than this get a stack of their own.
+const SHALLOW: usize = 150;
+const STACK_PER_LEVEL: usize = 8 << 10;
+
+/// Turns a verified kernel into one function of operations that `target` has. After an error the kernel is unusable.
+pub fn optimize(kernel: &mut Kernel, target: &Target, options: &Options) -> Result<()> {
+    optimize_observed(kernel, target, options, &mut |_, _| {})
+}
+
+/// Like [`optimize`], with a look at the kernel after each pass.
+pub fn optimize_observed(
+    kernel: &mut Kernel,
+    target: &Target,
+    options: &Options,
+    after_pass: &mut Observer,
+) -> Result<()> {
+    let mut functions = std::mem::take(&mut kernel.functions).into_iter().map(|(_, body)| Code::new(body, Vec::new()));
+    let code = functions.next().ok_or_else(|| Error::invalid("the kernel has no entry function"))?;
+    kernel.functions.push(Default::default());
+    let mut unit = Unit { kernel, target, code, callees: functions.collect(), lowered: false };
+    let depth = inline::nesting_bound(&unit);
+    if depth <= SHALLOW {
+        unit.run_all(options, after_pass)?
+    } else {
+        std::thread::scope(|scope| {
+            let builder = std::thread::Builder::new().stack_size((depth + SHALLOW) * STACK_PER_LEVEL);
+            let thread = builder.spawn_scoped(scope, || unit.run_all(options, after_pass));
+            let thread = thread.map_err(|error| Error::limit(format!("the kernel is nested too deeply: {error}")))?;
+            thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })?
+    };
+    *unit.kernel.entry_mut() = unit.code.function;
+    Ok(())
+}
