@@ -160,6 +160,25 @@ impl Generator<'_> {
         self.with_constant(Alu::And, count, mask)
     }
 
+    /// Uniform values for a loop to read: sometimes more than the uniform registers hold.
+    fn uniform_invariants(&mut self) -> Vec<Value> {
+        let count = if self.frames.is_empty() { self.random.pick(&[0, 0, 0, 2, 6, 12, 90]) } else { 0 };
+        self.uniform_only = true;
+        let values = (0..count).map(|index| {
+            let leaf = self.b.function.leaf(Op::Argument(super::NUMBERS + 4 * (index % 16)), Type::B32);
+            let (other, operations) = (self.integer(Type::B32, 1), [Alu::IMul, Alu::IAdd, Alu::Xor, Alu::ULt]);
+            let other = if self.random.percent(70) {
+                self.with_constant(Alu::IMul, leaf, (2 * index + 3).into())
+            } else {
+                other
+            };
+            self.b.alu(self.random.pick(&operations), &[leaf, other])
+        });
+        let values = values.collect();
+        self.uniform_only = false;
+        values
+    }
+
     pub(super) fn loop_statement(&mut self) {
         let loop_depth = self.frames.iter().filter(|frame| frame.is_loop).count();
         if loop_depth == MAX_LOOP_DEPTH {
@@ -168,6 +187,7 @@ impl Generator<'_> {
         let uniform = self.random.percent(50);
         let together = uniform && self.is_together() && self.random.percent(50);
         let (limit, carried) = (self.trip_count(uniform), self.carried_types());
+        let invariants = self.uniform_invariants();
         let mut initial = vec![self.b.u32(0), self.hash];
         initial.extend(carried.iter().map(|&ty| self.operand(ty)));
         let unroll = self.random.pick(&[Unroll::Auto, Unroll::Auto, Unroll::Always, Unroll::Never]);
@@ -178,7 +198,7 @@ impl Generator<'_> {
         self.frames[depth].counter = tests_first.then_some(counter);
         self.scope.push(Entry { value: counter, uniform: together, unobserved: false });
         self.hash = params[1];
-        params[2..].iter().for_each(|&param| self.define(param));
+        params[2..].iter().chain(&invariants).for_each(|&value| self.define(value));
 
         let test = |this: &mut Self| {
             let done = this.b.alu(Alu::ULe, &[limit, counter]);
