@@ -15,8 +15,9 @@ pub const LONGEST_DISTANCE: u8 = 15;
 pub enum Class {
     Alu,
     Fma,
-    /// `IMAD.WIDE` and `IMAD.HI`.
     WideMultiply,
+    /// `IMAD.HI`, whose result is the later word of a wide multiply.
+    HighMultiply,
     Half,
     HalfCompare,
     HalfToFloat,
@@ -26,6 +27,8 @@ pub enum Class {
     Clock,
     /// Reads its predicates as early as a guard.
     Vote,
+    /// `R2P`.
+    ToPredicates,
     Branch,
     /// Variable latency, without an address.
     Queued,
@@ -94,6 +97,19 @@ pub struct Port {
     pub word: u8,
 }
 
+impl Port {
+    /// The port that behaves the same towards a file, among fewer classes.
+    fn simplified(self, file: File, is_write: bool) -> Port {
+        match (self.class, file) {
+            (Class::HighMultiply, _) => {
+                Port { class: Class::WideMultiply, word: if is_write { 1 } else { self.word }, ..self }
+            }
+            (Class::ToPredicates | Class::ToUniform, File::R) => Port { class: Class::Alu, ..self },
+            _ => self,
+        }
+    }
+}
+
 const fn fixed(class: Class, pipe: Pipe, issue_interval: u8, latency: u16) -> Timing {
     let (write_scoreboard, read_scoreboard) = (false, false);
     Timing { class, pipe, issue_interval, latency, write_scoreboard, read_scoreboard, queue: None, least_stall: 1 }
@@ -109,12 +125,14 @@ pub fn of(sm: Sm, opcode: Opcode, mods: Mods) -> Timing {
     let memory = |latency, queue| variable(Class::Memory, Pipe::Memory, 4, latency, queue);
     let branch = |least_stall| Timing { least_stall, ..fixed(Class::Branch, Pipe::Branch, 2, 6) };
     match opcode {
-        IMAD if mods.has(Mod::WIDE) || mods.has(Mod::HI) => fixed(Class::WideMultiply, Pipe::FmaHeavy, 4, 5),
+        IMAD if mods.has(Mod::WIDE) => fixed(Class::WideMultiply, Pipe::FmaHeavy, 4, 5),
+        IMAD if mods.has(Mod::HI) => fixed(Class::HighMultiply, Pipe::FmaHeavy, 4, 5),
+        R2P => fixed(Class::ToPredicates, Pipe::Alu, 2, 5),
         IMAD | IDP | VIADD => fixed(Class::Fma, Pipe::FmaHeavy, 2, 4),
         FADD | FMUL | FFMA => fixed(Class::Fma, Pipe::Fma, if sm >= Sm::Sm86 { 1 } else { 2 }, 4),
         CS2R if !mods.has(Mod::_32) => fixed(Class::Clock, Pipe::Alu, 4, 6),
         MOV | SEL | FSEL | PRMT | IADD3 | LEA | LOP3 | PLOP3 | SHF | IABS | IMNMX | VIMNMX | VIADDMNMX | ISETP
-        | BMSK | SGXT | FMNMX | FSETP | FSET | F2FP | I2FP | R2P | CS2R | NOP => fixed(Class::Alu, Pipe::Alu, 2, 4),
+        | BMSK | SGXT | FMNMX | FSETP | FSET | F2FP | I2FP | CS2R | NOP => fixed(Class::Alu, Pipe::Alu, 2, 4),
         VOTE | P2R => fixed(Class::Vote, Pipe::Alu, 2, 4),
         HADD2 if mods.has(Mod::F32) => fixed(Class::HalfToFloat, Pipe::Half, 2, 5),
         HFMA2 if mods.has(Mod::MMA) => fixed(Class::HalfMma, Pipe::Double, 2, 8),
@@ -161,6 +179,7 @@ const ADDEND: u8 = 4;
 /// The distance from a write to a read of the same register. A writer with a scoreboard needs only the wait.
 pub fn read_after_write(_sm: Sm, file: File, writer: Port, reader: Port) -> u8 {
     use Class::*;
+    let (writer, reader) = (writer.simplified(file, true), reader.simplified(file, false));
     match file {
         _ if matches!(writer.class, Branch | Queued | Memory) => 1,
         File::R => register_distance(writer, reader),
@@ -176,6 +195,7 @@ pub fn read_after_write(_sm: Sm, file: File, writer: Port, reader: Port) -> u8 {
             }
         }
         File::UR => match (writer.class, reader.class) {
+            (ToUniform, UniformLoad) => 15,
             (ToUniform, _) => 13,
             (Uniform, Uniform) => 4,
             (Uniform, UniformMove) => 7,
@@ -209,7 +229,7 @@ fn register_distance(writer: Port, reader: Port) -> u8 {
     };
     let from_multiplier = matches!(writer.class, Fma | WideMultiply);
     match reader.class {
-        Branch | Queued | ToUniform => 4 + 2 * u8::from(is_slow),
+        Branch | Queued => 4 + 2 * u8::from(is_slow),
         Memory => 5 + 2 * u8::from(is_slow),
         Double | HalfMma => 6 + 2 * u8::from(is_slow),
         Alu | Vote => between_fast_pipes(matches!(writer.class, Alu | Vote)),
@@ -226,6 +246,7 @@ fn register_distance(writer: Port, reader: Port) -> u8 {
 /// The distance between two writes of the same register. `is_guarded` says whether either may be skipped.
 pub fn write_after_write(_sm: Sm, file: File, first: Port, second: Port, is_guarded: bool) -> u8 {
     use Class::*;
+    let (first, second) = (first.simplified(file, true), second.simplified(file, true));
     let (plain, guarded) = match (file, first.class, second.class) {
         (_, Branch | Queued | Memory, _) | (File::B, ..) => (1, 1),
         (File::R, Double | HalfMma, Branch | Queued | Memory) => (1, 10),

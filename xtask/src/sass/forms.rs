@@ -154,7 +154,7 @@ impl Test {
     }
 }
 
-/// A double NaN may have any payload, and `MUFU` is within the bounds that `docs/nvidia-emulator.md` states.
+/// A NaN that is a double, or comes from one, may have any payload, and `MUFU` is within the bounds that `docs/nvidia-emulator.md` states.
 fn is_tolerated(inst: &Inst, theirs: &[u32], ours: &[u32]) -> bool {
     let same_apart_from = |first: usize, count: usize| {
         theirs[..first] == ours[..first] && theirs[first + count..] == ours[first + count..]
@@ -171,6 +171,10 @@ fn is_tolerated(inst: &Inst, theirs: &[u32], ours: &[u32]) -> bool {
             _ => theirs[0].abs_diff(ours[0]) <= 2 && y.is_finite(),
         };
         return same_apart_from(0, 1) && (is_near || x.is_nan() && y.is_nan());
+    }
+    if inst.opcode == Opcode::F2F && source_format(inst) == Some(Format::F64) {
+        let format = if inst.mods.has(Mod::F16) { Format::F16 } else { Format::F32 };
+        return same_apart_from(0, 1) && format.is_nan(theirs[0].into()) && format.is_nan(ours[0].into());
     }
     let makes_double = inst.opcode.name().starts_with('D') || inst.mods.has(Mod::F64);
     let are_nan = |first: usize| {

@@ -1,6 +1,6 @@
 //! Conversions.
 
-use super::float::mode;
+use super::float::{flush_tiny, mode};
 use super::integer::{extend, first_bit};
 use super::{Context, Outcome, operands};
 use weftc_ir::float::{Denormals, Format, Mode, Rounding};
@@ -42,12 +42,13 @@ pub fn between_floats(context: &mut Context, inst: &Inst) -> Outcome {
     let (mode, mut named) = (mode(inst.mods), formats(inst.mods));
     let format = named.next().unwrap_or(Format::F32);
     let source = named.next().unwrap_or(format);
-    // Only singles are flushed.
-    let mode_of = |format| if format == Format::F32 { mode } else { Mode { denormals: Denormals::Preserve, ..mode } };
+    // A double is never flushed.
+    let mode_of = |format| if format == Format::F64 { Mode { denormals: Denormals::Preserve, ..mode } } else { mode };
     let b = context.float(b, source, 0)?;
     let result = context.in_active_lanes(|lane| {
         let value = source.operand(b[lane], mode_of(source));
-        format.round(if inst.opcode == Opcode::FRND { whole(value, mode.rounding) } else { value }, mode_of(format))
+        let value = if inst.opcode == Opcode::FRND { whole(value, mode.rounding) } else { value };
+        flush_tiny(format, mode_of(format), format.round(value, mode_of(format)), || value)
     });
     context.set_sized(d, format == Format::F64, &result);
     Ok(())

@@ -77,7 +77,8 @@ pub fn arithmetic(context: &mut Context, inst: &Inst) -> Outcome {
                 }
             }
         }
-        let result = match (inst.opcode, scale(mods)) {
+        let c = if inst.operands.len() > 3 { read(3)? } else { [0; LANES] };
+        let mut result = match (inst.opcode, scale(mods)) {
             (HADD2, _) if format != source => {
                 let widen = |bits| format.nearest(source.operand(bits, mode));
                 context.in_active_lanes(|lane| format.add(widen(a[lane]), widen(b[lane]), mode))
@@ -87,13 +88,28 @@ pub fn arithmetic(context: &mut Context, inst: &Inst) -> Outcome {
                 format.round(format.operand(a[lane], mode) * scale * format.operand(b[lane], mode), mode)
             }),
             (FMUL | DMUL | HMUL2, _) => context.in_active_lanes(|lane| format.mul(a[lane], b[lane], mode)),
-            _ => {
-                let c = read(3)?;
-                context.in_active_lanes(|lane| format.fma(a[lane], b[lane], c[lane], mode))
-            }
+            _ => context.in_active_lanes(|lane| format.fma(a[lane], b[lane], c[lane], mode)),
         };
+        // A sum that is this small is exact.
+        if mode.denormals == Denormals::Flush && !matches!(inst.opcode, FADD | HADD2) {
+            result = from_fn(|lane| {
+                flush_tiny(format, mode, result[lane], || {
+                    let [a, b, c] = [a[lane], b[lane], c[lane]].map(|bits| format.operand(bits, mode));
+                    (a * scale(mods).unwrap_or(1.0)).mul_add(b, c)
+                })
+            });
+        }
         Ok(if mods.has(Mod::SAT) { result.map(|bits| format.saturate(bits, mode)) } else { result })
     })
+}
+
+/// The hardware also flushes a result that only the coarser steps of denormals round up to the least normal number.
+pub fn flush_tiny(format: Format, mode: Mode, rounded: u64, exact: impl FnOnce() -> f64) -> u64 {
+    let (magnitude, least_normal) = (|bits| bits & (format.sign() - 1), 1 << format.mantissa_bits());
+    let is_tiny = mode.denormals == Denormals::Flush
+        && magnitude(rounded) == least_normal
+        && magnitude(format.round(2.0 * exact(), mode)) < 2 * least_normal;
+    if is_tiny { rounded & format.sign() } else { rounded }
 }
 
 fn scale(mods: Mods) -> Option<f64> {
@@ -135,7 +151,7 @@ fn compare_half(context: &Context, inst: &Inst, [a, b]: [&Operand; 2], half: u32
         Some(_) if half == 1 => lanes_where(|lane| a[lane].is_nan() && b[lane].is_nan()),
         Some(extreme) => {
             let wins =
-                |a: f64, b: f64| if extreme == Mod::MIN { a.total_cmp(&b).is_lt() } else { a.total_cmp(&b).is_gt() };
+                |a: f64, b: f64| if extreme == Mod::MIN { a.total_cmp(&b).is_le() } else { a.total_cmp(&b).is_ge() };
             lanes_where(|lane| !a[lane].is_nan() && (b[lane].is_nan() || wins(a[lane], b[lane])))
         }
         None => relation(
@@ -150,10 +166,13 @@ fn compare_half(context: &Context, inst: &Inst, [a, b]: [&Operand; 2], half: u32
 pub fn compare(context: &mut Context, inst: &Inst) -> Outcome {
     let [u, v, a, b, p] = operands(inst)?;
     let (first, p) = (compare_half(context, inst, [a, b], 0)?, context.predicate(p));
-    let has_second = inst.opcode == Opcode::HSETP2 || inst.mods.find(&[Mod::MIN, Mod::MAX]).is_some();
-    let second = if has_second { compare_half(context, inst, [a, b], 1)? } else { !first };
+    let second = match inst.mods.find(&[Mod::MIN, Mod::MAX]) {
+        Some(_) => compare_half(context, inst, [a, b], 1)?,
+        None if inst.opcode == Opcode::HSETP2 => combine(inst.mods, compare_half(context, inst, [a, b], 1)?, p),
+        None => combine(inst.mods, !first, p),
+    };
     context.set_predicate(u, || combine(inst.mods, first, p));
-    context.set_predicate(v, || combine(inst.mods, second, p));
+    context.set_predicate(v, || second);
     Ok(())
 }
 
@@ -171,7 +190,7 @@ pub fn check_division(context: &mut Context, inst: &Inst) -> Outcome {
     let [u, a, b] = operands(inst)?;
     let exponents = |operand| context.word(operand, 0).map(|row| row.map(|bits| (bits >> 23 & 0xff) as i32 - 127));
     let (a, b) = (exponents(a)?, exponents(b)?);
-    let is_easy = |a, b| (-102..=127).contains(&a) && (-126..=124).contains(&b) && (-124..=126).contains(&(a - b));
+    let is_easy = |a, b| (-102..=127).contains(&a) && (-125..=124).contains(&b) && (-124..=126).contains(&(a - b));
     context.set_predicate(u, || lanes_where(|lane| !is_easy(a[lane], b[lane])));
     Ok(())
 }

@@ -186,9 +186,9 @@ pub fn atomic(context: &mut Context, inst: &Inst) -> Outcome {
     if let [.., d] = results {
         context.set_sized(d, bytes == 8, &old);
     }
-    // The predicate reports a fault in sparse memory.
+    // For a global address the predicate reports a fault in sparse memory; for a generic one, success.
     if let [u, _] = results {
-        context.set_predicate(u, || 0);
+        context.set_predicate(u, || if inst.opcode == Opcode::ATOM { u32::MAX } else { 0 });
     }
     Ok(())
 }
