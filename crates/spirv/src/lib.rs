@@ -57,6 +57,24 @@ pub struct Binding {
     pub names: Vec<String>,
     /// How many of its buffers a launch must give: 0 if the kernel does not use it.
     pub required: u32,
+    /// Where the numbers of its first block lie, unless that takes too long to say.
+    pub layout: Option<BlockLayout>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct BlockLayout {
+    pub fixed: Vec<Run>,
+    /// The first element of the runtime array, if the block ends in one.
+    pub repeated: Vec<Run>,
+    pub stride: u32,
+}
+
+/// Adjacent numbers of one type.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Run {
+    pub offset: u32,
+    pub scalar: Scalar,
+    pub count: u32,
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -14,6 +14,7 @@ mod graph;
 mod memory;
 mod modes;
 mod pointers;
+mod reflection;
 mod resources;
 mod subgroups;
 mod values;

@@ -1,10 +1,11 @@
 //! Buffers and push constants, and their places in the argument block.
 
 use spirv::{Decoration, StorageClass};
-use weftc_ir::interface::{Argument, ArgumentKind, BUFFER_ALIGN, Buffer, Field, Scalar};
+use weftc_ir::interface::{Argument, ArgumentKind, BUFFER_ALIGN, Buffer, Scalar};
 use weftc_ir::{Error, Op, Result, Space, Type, Value};
 
 use super::Reader;
+use super::reflection::only_scalar;
 use super::pointers::{Place, Pointer};
 use super::variables::{GlobalVariable, MAX_ALIGN};
 use crate::module::facts::Writes;
@@ -98,13 +99,16 @@ impl Reader<'_> {
         let (set, binding) = self.set_and_binding(variable.id)?;
         let (block, array) = self.block_of(variable);
         let position = slots.iter().position(|slot| (slot.binding.set, slot.binding.binding) == (set, binding));
+        let layout = self.block_layout(block);
+        let element = layout.as_ref().and_then(only_scalar);
         let position = position.unwrap_or_else(|| {
-            let (binding, element) = (Binding { set, binding, names: Vec::new(), required: 0 }, self.element_of(block));
+            let binding = Binding { set, binding, names: Vec::new(), required: 0, layout };
             slots.push(Slot { binding, offset: 0, count: None, least: 1, read_only: true, is_written: false, element });
             slots.len() - 1
         });
         let slot = &mut slots[position];
         slot.count = slot.count.max(array.map(|count| count.unwrap_or(RUNTIME_BUFFER_ARRAY_LENGTH).max(1)));
+        slot.element = slot.element.filter(|_| slot.element == element);
         slot.least = slot.least.max(array.flatten().unwrap_or(1));
         slot.read_only &= self.qualifiers_of(variable).non_writable;
         slot.is_written |= self.module.facts.writes(variable.id) != Writes::Nothing;
@@ -119,35 +123,6 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The type that all numbers in `ty` have, if there is one.
-    fn element_of(&self, ty: TypeId) -> Option<Scalar> {
-        let mut pending = vec![ty];
-        let mut seen = Vec::new();
-        let mut element = None;
-        while let Some(ty) = pending.pop() {
-            if seen.contains(&ty) {
-                continue;
-            }
-            seen.push(ty);
-            pending.extend(self.types.elements(ty, Layout::Natural).map(|elements| elements.ty));
-            pending.extend(self.types.members(ty).iter().map(|member| member.ty));
-            if let Some(scalar) = self.scalar_kind(ty)
-                && *element.get_or_insert(scalar) != scalar
-            {
-                return None;
-            }
-        }
-        element
-    }
-
-    fn scalar_kind(&self, ty: TypeId) -> Option<Scalar> {
-        match self.types[ty].kind {
-            Kind::Number(scalar) => Some(scalar),
-            Kind::Pointer { .. } => Some(Scalar::Address),
-            _ => None,
-        }
-    }
-
     /// The largest block. An entry point uses at most one, and those of other entry points share its bytes.
     fn push_constant_argument(&self) -> Result<Option<Argument>> {
         let blocks = self.variables.iter().filter(|variable| variable.class == StorageClass::PushConstant);
@@ -159,28 +134,6 @@ impl Reader<'_> {
         self.add_fields(&mut fields, String::new(), variable.pointee, Layout::Explicit, 0)?;
         let name = self.module.annotations.name(variable.id);
         Ok(Some(Argument { name, offset: 0, size, kind: ArgumentKind::Value(fields) }))
-    }
-
-    /// Names each scalar by its path, as in `light.color[2]`. A member without a name goes by its position.
-    fn add_fields(&self, fields: &mut Vec<Field>, path: String, ty: TypeId, layout: Layout, offset: u32) -> Result<()> {
-        if let Some(scalar) = self.scalar_kind(ty) {
-            fields.push(Field { name: Some(path), offset, scalar });
-        } else if self.types[ty].scalars == 0 {
-        } else if let Some(elements) = self.types.elements(ty, layout) {
-            for index in 0..elements.count.unwrap_or(0) {
-                let at = offset.wrapping_add(index.wrapping_mul(elements.stride));
-                self.add_fields(fields, format!("{path}[{index}]"), elements.ty, layout, at)?;
-            }
-        } else {
-            for index in 0..self.types.members(ty).len() as u32 {
-                let (member, at, layout) = self.types.member(ty, index, layout)?;
-                let name = self.module.annotations.member_name(self.types[ty].id, index);
-                let name = name.unwrap_or_else(|| index.to_string());
-                let path = if path.is_empty() { name } else { format!("{path}.{name}") };
-                self.add_fields(fields, path, member.ty, layout, offset.wrapping_add(at))?;
-            }
-        }
-        Ok(())
     }
 
     pub fn push_constant_pointer(&self, pointee: TypeId) -> Result<Pointer> {

@@ -1,0 +1,44 @@
+//! What the library asks of each vendor's back end.
+
+#[cfg(feature = "nvidia")]
+mod nvidia;
+
+use crate::{KernelInfo, Options, Result, Statistics};
+
+pub static ALL: &[&dyn Backend] = &[
+    #[cfg(feature = "nvidia")]
+    &nvidia::Nvidia,
+];
+
+/// Makes the bytes that a container stores for Weft, once the kernels' figures are known.
+pub type Interface<'a> = &'a mut dyn FnMut(&[Statistics]) -> Vec<u8>;
+
+pub trait Backend: Sync + std::panic::RefUnwindSafe {
+    /// The name and description of each target that it compiles for.
+    fn targets(&self) -> &'static [(&'static str, &'static str)];
+    /// The names of its own passes that can be turned off.
+    fn passes(&self) -> &'static [&'static str];
+    fn extension(&self) -> &'static str;
+    fn describe(&self, target: &str) -> Result<weftc_ir::Target>;
+    fn compile(
+        &self,
+        target: &str,
+        kernels: &[weftc_ir::Kernel],
+        options: &Options,
+        interface: Interface,
+    ) -> Result<(Vec<u8>, Vec<Statistics>)>;
+
+    fn recognizes(&self, bytes: &[u8]) -> bool;
+    fn open(&self, bytes: &[u8]) -> Result<Contents>;
+    fn disassemble(&self, bytes: &[u8]) -> Result<String>;
+    fn disassemble_code(&self, target: &str, code: &[u8]) -> Result<String>;
+}
+
+/// What a container says about itself.
+pub struct Contents {
+    pub target: &'static str,
+    /// What Weft stored, if Weft made it.
+    pub interface: Option<Vec<u8>>,
+    /// From the vendor's own metadata.
+    pub kernels: Vec<KernelInfo>,
+}

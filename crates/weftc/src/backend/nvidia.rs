@@ -1,0 +1,108 @@
+//! NVIDIA GPUs and cubins.
+
+use weftc_sass::cubin::{self, Cubin};
+use weftc_sass::{INST_BYTES, Sm};
+
+use super::{Backend, Contents, Interface};
+use crate::{Argument, ArgumentKind, Error, KernelInfo, Options, Result, Statistics};
+
+const FOLD_SHARED_SHIFT: &str = "fold-shared-shift";
+
+pub struct Nvidia;
+
+impl Backend for Nvidia {
+    fn targets(&self) -> &'static [(&'static str, &'static str)] {
+        &[("sm_90", "NVIDIA Hopper: H100, H200")]
+    }
+
+    fn passes(&self) -> &'static [&'static str] {
+        &[FOLD_SHARED_SHIFT]
+    }
+
+    fn extension(&self) -> &'static str {
+        "cubin"
+    }
+
+    fn describe(&self, target: &str) -> Result<weftc_ir::Target> {
+        Ok(weftc_nvidia::target(sm(target)?))
+    }
+
+    fn compile(
+        &self,
+        target: &str,
+        kernels: &[weftc_ir::Kernel],
+        options: &Options,
+        interface: Interface,
+    ) -> Result<(Vec<u8>, Vec<Statistics>)> {
+        let settings = weftc_nvidia::Options {
+            max_registers: options.max_registers,
+            fold_shared_shift: options.disabled_passes.iter().all(|pass| pass != FOLD_SHARED_SHIFT),
+            check: options.verify,
+        };
+        let mut compiled = weftc_nvidia::compile(kernels, sm(target)?, &settings).map_err(Error::inner)?;
+        let statistics: Vec<_> = compiled.statistics.iter().map(statistics).collect();
+        compiled.cubin.interface = Some(interface(&statistics));
+        Ok((compiled.cubin.write(), statistics))
+    }
+
+    fn recognizes(&self, bytes: &[u8]) -> bool {
+        Cubin::is_cubin(bytes)
+    }
+
+    fn open(&self, bytes: &[u8]) -> Result<Contents> {
+        let Cubin { sm, kernels, interface, .. } = read(bytes)?;
+        Ok(Contents { target: sm.name(), interface, kernels: kernels.iter().map(describe_kernel).collect() })
+    }
+
+    fn disassemble(&self, bytes: &[u8]) -> Result<String> {
+        Ok(weftc_sass::disassemble(&read(bytes)?))
+    }
+
+    fn disassemble_code(&self, target: &str, code: &[u8]) -> Result<String> {
+        if !code.len().is_multiple_of(INST_BYTES as usize) {
+            return Err(Error::invalid(format!("{} bytes are not whole instructions of {INST_BYTES}", code.len())));
+        }
+        Ok(weftc_sass::disassemble_code(sm(target)?, code))
+    }
+}
+
+fn sm(name: &str) -> Result<Sm> {
+    Sm::from_name(name).ok_or_else(|| Error::unsupported(format!("{name} is not an NVIDIA target")))
+}
+
+fn read(bytes: &[u8]) -> Result<Cubin> {
+    Cubin::read(bytes).map_err(|error| Error::invalid(error.to_string()))
+}
+
+fn describe_kernel(kernel: &cubin::Kernel) -> KernelInfo {
+    let argument = |parameter: &cubin::Parameter| Argument {
+        names: Vec::new(),
+        offset: parameter.offset.into(),
+        size: parameter.size.into(),
+        required: true,
+        kind: ArgumentKind::Untyped,
+    };
+    KernelInfo {
+        name: kernel.name.clone(),
+        workgroup_size: kernel.max_threads.unwrap_or_default(),
+        subgroup_size: Some(32),
+        shared_size: kernel.shared_bytes.into(),
+        arguments: kernel.parameters.iter().map(argument).collect(),
+        argument_size: kernel.parameter_bytes(),
+        constants: Vec::new(),
+    }
+}
+
+fn statistics(inner: &weftc_nvidia::Statistics) -> Statistics {
+    Statistics {
+        instructions: inner.instructions,
+        code_size: inner.code_size,
+        registers: inner.registers,
+        shared_size: inner.shared_size,
+        scratch_size: inner.scratch_size,
+        cycles: inner.cycles,
+        spills_to_memory: inner.to_memory.spills,
+        fills_from_memory: inner.to_memory.fills,
+        max_warps: inner.max_waves,
+    }
+}

@@ -1,0 +1,128 @@
+//! `weftc info`.
+
+use std::fmt::Write;
+
+use serde_json::{Value, json};
+use weftc::{Argument, ArgumentKind, KernelInfo, Module, Number, SpecConstant};
+
+use crate::Result;
+use crate::array::format_number;
+use crate::cli::Info;
+use crate::files::{self, Loaded};
+
+pub fn info(command: &Info) -> Result<()> {
+    let options = command.options.to_library();
+    let (mut kernels, target) = match command.input.load()? {
+        Loaded::Binary(binary) => (binary.kernels().to_vec(), Some(binary.target().name())),
+        Loaded::Source(source) => {
+            let module = Module::read(&source, &options)?;
+            files::show_report(module.report(), command.options.timings);
+            (module.kernels().to_vec(), None)
+        }
+    };
+    if let Some(missing) = options.entries.iter().find(|name| kernels.iter().all(|kernel| kernel.name != **name)) {
+        return Err(format!("{}: there is no entry point `{missing}`", command.input.name()).into());
+    }
+    kernels.retain(|kernel| options.entries.is_empty() || options.entries.contains(&kernel.name));
+    if command.json {
+        let kernels: Vec<_> = kernels.iter().map(kernel_json).collect();
+        return files::print(&format!("{:#}\n", json!({ "target": target, "kernels": kernels })));
+    }
+    let mut text = target.map(|target| format!("target {target}\n")).unwrap_or_default();
+    kernels.iter().try_for_each(|kernel| write_kernel(&mut text, kernel))?;
+    files::print(&text)
+}
+
+fn write_kernel(text: &mut String, kernel: &KernelInfo) -> std::fmt::Result {
+    let [x, y, z] = kernel.workgroup_size;
+    writeln!(text, "kernel {}\n  workgroup size {x}x{y}x{z}", kernel.name)?;
+    if let Some(size) = kernel.subgroup_size {
+        writeln!(text, "  subgroup size {size}")?;
+    }
+    writeln!(text, "  shared memory {} bytes\n  arguments, {} bytes", kernel.shared_size, kernel.argument_size)?;
+    for (position, argument) in kernel.arguments.iter().enumerate() {
+        let mut row = |offset, key: &str, what: &str| writeln!(text, "    offset {offset:<5} {key:16} {what}");
+        row(argument.offset, &kernel.key_of(position), &describe(argument))?;
+        if let ArgumentKind::Push(fields) = &argument.kind {
+            for field in fields {
+                row(argument.offset + field.offset, &format!("push.{}", field.name), &field.scalar.to_string())?;
+            }
+        }
+    }
+    if !kernel.constants.is_empty() {
+        writeln!(text, "  specialisation constants")?;
+    }
+    for constant in &kernel.constants {
+        let id = constant.id.map_or("-".into(), |id| id.to_string());
+        let (name, ty) = (constant.name.as_deref().unwrap_or("-"), type_name(constant));
+        writeln!(text, "    id {id:9} {name:16} {ty} = {}", value_text(constant).as_deref().unwrap_or("computed"))?;
+    }
+    Ok(())
+}
+
+fn describe(argument: &Argument) -> String {
+    let mut text = match &argument.kind {
+        ArgumentKind::Buffer(buffer) => {
+            let element = buffer.element.map(|scalar| format!(" of {scalar}")).unwrap_or_default();
+            format!("{}buffer{element}", if buffer.read_only { "read-only " } else { "" })
+        }
+        _ => format!("{} bytes", argument.size),
+    };
+    if !argument.names.is_empty() {
+        text += &format!(", named {}", argument.names.join(" or "));
+    }
+    if argument.required { text } else { text + ", optional" }
+}
+
+fn type_name(constant: &SpecConstant) -> String {
+    constant.scalar.map_or("bool".into(), |scalar| scalar.to_string())
+}
+
+fn value_text(constant: &SpecConstant) -> Option<String> {
+    let value = constant.value()?;
+    Some(constant.scalar.map_or_else(|| (value != 0.into()).to_string(), |scalar| format_number(scalar, value)))
+}
+
+fn kernel_json(kernel: &KernelInfo) -> Value {
+    let constant = |constant: &SpecConstant| {
+        let value = match constant.value() {
+            Some(Number::Float(value)) if value.is_finite() => json!(value),
+            _ => value_text(constant).map_or(Value::Null, |text| text.parse().unwrap_or(Value::String(text))),
+        };
+        json!({ "id": constant.id, "name": constant.name, "type": type_name(constant), "value": value })
+    };
+    json!({
+        "name": kernel.name,
+        "workgroup_size": kernel.workgroup_size,
+        "subgroup_size": kernel.subgroup_size,
+        "shared_size": kernel.shared_size,
+        "argument_size": kernel.argument_size,
+        "arguments": (0..kernel.arguments.len()).map(|position| argument_json(kernel, position)).collect::<Value>(),
+        "constants": kernel.constants.iter().map(constant).collect::<Value>(),
+    })
+}
+
+fn argument_json(kernel: &KernelInfo, position: usize) -> Value {
+    let argument = &kernel.arguments[position];
+    let mut json = match &argument.kind {
+        ArgumentKind::Buffer(buffer) => json!({
+            "kind": "buffer",
+            "set": buffer.set,
+            "binding": buffer.binding,
+            "index": buffer.index,
+            "read_only": buffer.read_only,
+            "type": buffer.element,
+        }),
+        ArgumentKind::Push(fields) => {
+            let fields = fields.iter().map(|f| json!({ "name": f.name, "offset": f.offset, "type": f.scalar }));
+            json!({ "kind": "push", "fields": fields.collect::<Value>() })
+        }
+        _ => json!({ "kind": "untyped" }),
+    };
+    json["key"] = kernel.key_of(position).into();
+    json["names"] = argument.names.clone().into();
+    json["offset"] = argument.offset.into();
+    json["size"] = argument.size.into();
+    json["required"] = argument.required.into();
+    json
+}

@@ -1,0 +1,51 @@
+//! The `weftc` command.
+
+mod array;
+mod cli;
+mod compile;
+mod files;
+mod info;
+mod npy;
+mod run;
+mod values;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use cli::Command;
+use weftc::{Device, Target};
+
+/// Any error is wrong input or a failed kernel: clap has dealt with wrong usage.
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+fn main() -> ExitCode {
+    // The library turns its panics into errors, which are printed once, below.
+    if std::env::var_os("RUST_BACKTRACE").is_none() {
+        std::panic::set_hook(Box::new(|panic| drop(panic.location().map(|place| files::note(&format!("at {place}:"))))));
+    }
+    match execute(Command::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            files::note(&format!("error: {error}"));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn execute(command: Command) -> Result<()> {
+    match command {
+        Command::Compile(command) => compile::compile(&command),
+        Command::Run(command) => run::run(&command),
+        Command::Info(command) => info::info(&command),
+        Command::Disasm(command) => compile::disassemble(&command),
+        Command::Targets => {
+            let lines = Target::all().into_iter().map(|target| format!("{target:10} {}\n", target.description()));
+            files::print(&lines.collect::<String>())
+        }
+        Command::Devices => {
+            let lines = Device::list().into_iter().map(|device| format!("{:10} {}\n", device.name, device.description));
+            files::print(&lines.collect::<String>())
+        }
+    }
+}

@@ -1,0 +1,212 @@
+//! Running kernels.
+
+mod arguments;
+mod open;
+
+use std::cell::RefCell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use weftc_ir::interface;
+use weftc_runtime::{KernelId, Launch, Program};
+
+use crate::error::contain;
+use crate::{Binary, Error, ErrorKind, KernelInfo, Module, Options, Report, Result, Source, Target};
+pub use arguments::Arguments;
+pub use open::DeviceInfo;
+#[cfg(feature = "cuda")]
+pub(crate) use open::gpu_target;
+
+const DEFAULT_SUBGROUP_SIZE: u32 = 32;
+
+/// A GPU or a simulator. Every call has finished its work when it returns. Clones are the same device.
+#[derive(Clone)]
+pub struct Device {
+    driver: Rc<RefCell<dyn weftc_runtime::Device>>,
+    info: DeviceInfo,
+}
+
+/// Memory on a device. Clones are the same memory, which is freed with the last of them.
+#[derive(Clone)]
+pub struct Buffer(Rc<Allocation>);
+
+struct Allocation {
+    device: Device,
+    address: u64,
+    size: u64,
+}
+
+/// A kernel that is loaded on a device.
+pub struct Kernel {
+    device: Device,
+    id: KernelId,
+    info: KernelInfo,
+    report: Report,
+}
+
+impl Device {
+    /// Which device this is.
+    pub fn info(&self) -> &DeviceInfo {
+        &self.info
+    }
+
+    /// A new buffer that holds `contents`.
+    pub fn buffer(&self, contents: &[u8]) -> Result<Buffer> {
+        let size = contents.len() as u64;
+        let address = self.call(|driver| driver.allocate(size))?;
+        let buffer = Buffer(Rc::new(Allocation { device: self.clone(), address, size }));
+        buffer.write(0, contents).map(|()| buffer)
+    }
+
+    /// Compiles a kernel for this device and loads it. The options must choose an entry point if there are several.
+    pub fn build(&self, source: &Source, options: &Options) -> Result<Kernel> {
+        let mut module = Module::read(source, options)?;
+        let info = only_kernel(module.kernels(), &[])?.clone();
+        if let Some(target) = self.info.target {
+            return self.load(&module.compile(target)?, &Options::default());
+        }
+        let subgroup_size = info.subgroup_size.unwrap_or(DEFAULT_SUBGROUP_SIZE);
+        module.kernels[0].interface.subgroup_size = Some(subgroup_size);
+        // Without optimisation the interpreter runs the kernel just as it was read.
+        if options.optimize {
+            module.optimize(&weftc_ir::Target::universal(subgroup_size))?;
+        }
+        let id = self.call(|driver| driver.load(Program::Ir(&module.kernels[0])))?;
+        Ok(Kernel { device: self.clone(), id, info, report: module.report })
+    }
+
+    /// Loads a kernel of a binary. The options choose the entry point, and a vendor's kernel's workgroup size.
+    pub fn load(&self, binary: &Binary, options: &Options) -> Result<Kernel> {
+        let mut info = only_kernel(binary.kernels(), &options.entries)?.clone();
+        self.check_target(binary.target())?;
+        set_workgroup_size(&mut info, options.workgroup_size)?;
+        let binary_program = weftc_runtime::Binary { bytes: binary.bytes(), interface: &launch_interface(&info), dynamic_shared: 0 };
+        let id = self.call(|driver| driver.load(Program::Binary(binary_program)))?;
+        Ok(Kernel { device: self.clone(), id, info, report: binary.report().clone() })
+    }
+
+    fn check_target(&self, target: Target) -> Result<()> {
+        if self.info.target == Some(target) {
+            return Ok(());
+        }
+        Err(Error::invalid(format!("{} cannot run a binary for {target}; use such a GPU, or emu:{target}", self.info.name)))
+    }
+
+    fn call<T>(&self, work: impl FnOnce(&mut dyn weftc_runtime::Device) -> weftc_ir::Result<T>) -> Result<T> {
+        contain("the device", || work(&mut *self.driver.borrow_mut()).map_err(device_error))
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.driver, &other.driver)
+    }
+}
+
+fn device_error(error: weftc_ir::Error) -> Error {
+    match error.kind {
+        weftc_ir::ErrorKind::Limit | weftc_ir::ErrorKind::Internal => Error::inner(error),
+        _ => Error::new(ErrorKind::Device, error.message),
+    }
+}
+
+fn only_kernel<'a>(kernels: &'a [KernelInfo], entries: &[String]) -> Result<&'a KernelInfo> {
+    let mut chosen = kernels.iter().filter(|kernel| entries.is_empty() || entries.contains(&kernel.name));
+    chosen.next().filter(|_| chosen.next().is_none()).ok_or_else(|| {
+        let names: Vec<_> = kernels.iter().map(|kernel| kernel.name.as_str()).collect();
+        Error::invalid(format!("choose one entry point (--entry) of: {}", names.join(", ")))
+    })
+}
+
+/// Weft compiles a kernel for one workgroup size. Only a vendor's kernel takes it at launch.
+fn set_workgroup_size(info: &mut KernelInfo, wanted: Option<[u32; 3]>) -> Result<()> {
+    let is_vendors = info.arguments.iter().any(|argument| argument.kind == crate::ArgumentKind::Untyped);
+    match (wanted, info.workgroup_size) {
+        (None, [0, ..]) => Err(Error::invalid(format!("kernel `{}` needs a workgroup size (--local)", info.name))),
+        (Some(size), [x, y, z]) if x != 0 && size != [x, y, z] && !is_vendors => {
+            Err(Error::invalid(format!("kernel `{}` was compiled for a workgroup of {x}x{y}x{z}", info.name)))
+        }
+        (wanted, own) => {
+            info.workgroup_size = wanted.unwrap_or(own);
+            Ok(())
+        }
+    }
+}
+
+/// What a driver needs: sizes, but not what the bytes mean.
+fn launch_interface(info: &KernelInfo) -> weftc_ir::Interface {
+    let argument = |&crate::Argument { offset, size, .. }| interface::Argument {
+        name: None,
+        offset,
+        size,
+        kind: interface::ArgumentKind::Value(Vec::new()),
+    };
+    weftc_ir::Interface {
+        name: info.name.clone(),
+        workgroup_size: info.workgroup_size,
+        subgroup_size: info.subgroup_size,
+        arguments: info.arguments.iter().map(argument).collect(),
+        argument_size: info.argument_size,
+    }
+}
+
+impl Buffer {
+    /// The size in bytes.
+    pub fn size(&self) -> u64 {
+        self.0.size
+    }
+
+    /// The address by which kernels on its device reach it.
+    pub fn address(&self) -> u64 {
+        self.0.address
+    }
+
+    /// The contents.
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let mut contents = vec![0; self.size() as usize];
+        self.0.device.call(|driver| driver.read(self.address(), &mut contents)).map(|()| contents)
+    }
+
+    /// Replaces the bytes from `offset` on.
+    pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
+        if offset.saturating_add(bytes.len() as u64) > self.size() {
+            return Err(Error::invalid(format!("{} bytes at {offset} do not fit a buffer of {}", bytes.len(), self.size())));
+        }
+        self.0.device.call(|driver| driver.write(self.address() + offset, bytes))
+    }
+}
+
+impl Drop for Allocation {
+    fn drop(&mut self) {
+        // After a device has failed, there is nothing to free.
+        let _ = self.device.call(|driver| driver.free(self.address));
+    }
+}
+
+impl Kernel {
+    /// The kernel's interface.
+    pub fn info(&self) -> &KernelInfo {
+        &self.info
+    }
+
+    /// The warnings and timings of its compile.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Runs this many workgroups in each dimension.
+    pub fn launch(&self, groups: [u32; 3], arguments: &Arguments) -> Result<()> {
+        let launch = Launch { groups, arguments: arguments.block(self)? };
+        self.device.call(|driver| driver.launch(self.id, &launch))
+    }
+
+    /// Launches `repeats` times in a row, and gives the device's time for all of them.
+    pub fn time(&self, groups: [u32; 3], arguments: &Arguments, repeats: u32) -> Result<Duration> {
+        let launch = Launch { groups, arguments: arguments.block(self)? };
+        self.device.call(|driver| driver.time(self.id, &launch, repeats))
+    }
+}
+
+impl Drop for Kernel {
+    fn drop(&mut self) {
+        let _ = self.device.call(|driver| driver.unload(self.id));
+    }
+}

@@ -1,0 +1,147 @@
+//! From each language to the IR.
+
+use weftc_spirv::Entry;
+
+use crate::{Error, KernelInfo, Language, Number, Options, Result, Scalar, Source, SpecConstant};
+
+#[derive(Default)]
+pub struct Read {
+    pub kernels: Vec<weftc_ir::Kernel>,
+    pub infos: Vec<KernelInfo>,
+    pub warnings: Vec<String>,
+}
+
+pub fn read(source: &Source, options: &Options) -> Result<Read> {
+    let mut read = Read::default();
+    let in_file = |error: Error| error.in_file(&source.name);
+    match source.language {
+        Language::Spirv => {
+            let words = weftc_spirv::words(&source.bytes).map_err(Error::inner).map_err(in_file)?;
+            read.add_spirv(source, &words, options)?;
+        }
+        #[cfg(feature = "glsl")]
+        Language::Glsl => read.add_glsl(source, options)?,
+        #[cfg(feature = "wgsl")]
+        Language::Wgsl => read.add_wgsl(source, options)?,
+        Language::Ir => read.add_ir(source, options).map_err(in_file)?,
+        #[cfg(not(all(feature = "glsl", feature = "wgsl")))]
+        language => return Err(in_file(Error::unsupported(format!("this build of Weft leaves out {language:?}")))),
+    }
+    read.warn_of_unknown_constants(source, options);
+    Ok(read)
+}
+
+impl Read {
+    fn add_spirv(&mut self, source: &Source, words: &[u32], options: &Options) -> Result<()> {
+        let number = |number| match number {
+            Number::Integer(value) => weftc_spirv::Number::Integer(value),
+            Number::Float(value) => weftc_spirv::Number::Float(value),
+        };
+        let is_wgsl = source.language == Language::Wgsl;
+        let specialization: Vec<_> = options.specialization.iter().map(|(key, value)| (key.clone(), number(*value))).collect();
+        let reader = weftc_spirv::Options {
+            // naga has chosen the entry point already.
+            entries: if is_wgsl { &[] } else { &options.entries },
+            specialization: &specialization,
+            workgroup_size: options.workgroup_size,
+            bounds_checks: options.bounds_checks.unwrap_or(is_wgsl),
+            fast_math: options.fast_math,
+        };
+        let entries = weftc_spirv::read(words, &reader).map_err(|error| Error::inner(error).in_file(&source.name))?;
+        entries.into_iter().for_each(|entry| self.add_entry(source, entry));
+        Ok(())
+    }
+
+    fn add_entry(&mut self, source: &Source, entry: Entry) {
+        let Entry { kernel, bindings, constants, has_default_workgroup_size } = entry;
+        if has_default_workgroup_size && kernel.interface.workgroup_size == [1; 3] {
+            let (file, name) = (&source.name, &kernel.interface.name);
+            let advice = "specialisation constants give its real size (--spec or --local)";
+            self.warnings.push(format!("{file}: kernel `{name}` is left at its default workgroup of 1x1x1; {advice}"));
+        }
+        let constant = |constant: weftc_spirv::SpecConstant| {
+            SpecConstant::new(Some(constant.id), constant.name, constant.scalar.map(Scalar::inner), Some(constant.bits))
+        };
+        self.infos.push(KernelInfo::new(&kernel, &bindings, constants.into_iter().map(constant).collect()));
+        self.kernels.push(kernel);
+    }
+
+    #[cfg(feature = "glsl")]
+    fn add_glsl(&mut self, source: &Source, options: &Options) -> Result<()> {
+        use weftc_shading::glsl::{self, Macro};
+        let change = |(name, value): (String, _)| match value {
+            Some(value) => Macro::Define { name, value },
+            None => Macro::Undefine { name },
+        };
+        let glslang = glsl::Options {
+            macros: &options.macros.iter().cloned().map(change).collect::<Vec<_>>(),
+            include_folders: &options.include_folders,
+            allow_includes: options.allow_includes,
+            vulkan_minor: options.vulkan_minor_version,
+        };
+        let output = glsl::compile(&source.name, &source.text(), &glslang).map_err(|error| Error::invalid(error.0))?;
+        self.warnings.extend(output.warnings);
+        self.add_spirv(source, &output.words, options)
+    }
+
+    #[cfg(feature = "wgsl")]
+    fn add_wgsl(&mut self, source: &Source, options: &Options) -> Result<()> {
+        use weftc_shading::wgsl::{self, Override, OverrideKind};
+        let overrides: Vec<_> = options.specialization.iter().map(|(key, value)| (key.clone(), value.to_f64())).collect();
+        let naga = wgsl::Options { entries: &options.entries, overrides: &overrides };
+        let output = wgsl::compile(&source.name, &source.text(), &naga).map_err(|error| Error::invalid(error.0))?;
+        let constant = |Override { id, name, kind, bits, value }| {
+            let scalar: Option<Scalar> = match kind {
+                OverrideKind::Bool => None,
+                OverrideKind::Signed => format!("i{bits}").parse().ok(),
+                OverrideKind::Unsigned => format!("u{bits}").parse().ok(),
+                OverrideKind::Float => format!("f{bits}").parse().ok(),
+            };
+            let is_whole = |value: f64| kind != OverrideKind::Float && value.fract() == 0.0;
+            let number = value.map(|value| if is_whole(value) { Number::Integer(value as i128) } else { value.into() });
+            let bits = number.map(|number| scalar.unwrap_or(Scalar::U8).encode(number)).transpose();
+            let bits = bits.map_err(|error| Error::invalid(format!("{}: override `{name}`: {error}", source.name)))?;
+            Ok(SpecConstant::new(id, Some(name), scalar, bits))
+        };
+        let constants = output.overrides.into_iter().map(constant).collect::<Result<Vec<_>>>()?;
+        output.modules.iter().try_for_each(|words| self.add_spirv(source, words, options))?;
+        self.infos.iter_mut().for_each(|info| info.constants.clone_from(&constants));
+        Ok(())
+    }
+
+    fn add_ir(&mut self, source: &Source, options: &Options) -> Result<()> {
+        let parsed = weftc_ir::text::parse(&source.text());
+        let mut kernels = parsed.map_err(|error| Error::invalid(format!("{}:{error}", source.name)))?;
+        if let Some(missing) = options.entries.iter().find(|name| kernels.iter().all(|k| k.interface.name != **name)) {
+            return Err(Error::invalid(format!("there is no entry point `{missing}`")));
+        }
+        if options.bounds_checks == Some(true) {
+            return Err(Error::unsupported("bounds checks cannot be added to IR, which no longer has arrays"));
+        }
+        kernels.retain(|kernel| options.entries.is_empty() || options.entries.contains(&kernel.interface.name));
+        for kernel in kernels {
+            weftc_ir::verify(&kernel).map_err(|error| Error::invalid(error.message))?;
+            let info = KernelInfo::new(&kernel, &[], Vec::new());
+            if !info.is_consistent() {
+                return Err(Error::invalid(format!("the arguments of kernel `{}` do not fit their block", info.name)));
+            }
+            if options.workgroup_size.is_some_and(|size| size != info.workgroup_size) {
+                return Err(Error::invalid(format!("kernel `{}` has another workgroup size, which is fixed", info.name)));
+            }
+            self.infos.push(info);
+            self.kernels.push(kernel);
+        }
+        Ok(())
+    }
+
+    fn warn_of_unknown_constants(&mut self, source: &Source, options: &Options) {
+        for (key, _) in &options.specialization {
+            let has_key = |constant: &SpecConstant| {
+                constant.name.as_ref() == Some(key) || constant.id.is_some_and(|id| key.parse() == Ok(id))
+            };
+            if !self.infos.iter().flat_map(|info| &info.constants).any(has_key) {
+                self.warnings.push(format!("{}: there is no specialisation constant `{key}`", source.name));
+            }
+        }
+    }
+}

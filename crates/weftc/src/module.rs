@@ -1,0 +1,114 @@
+//! Kernels that have been read, and their way through the optimiser.
+
+use std::time::{Duration, Instant};
+
+use crate::error::contain;
+use crate::{Binary, Error, KernelInfo, Options, Result, Source, Target, frontend};
+
+/// The kernels of a source, specialised but not yet compiled for any target.
+#[derive(Clone)]
+pub struct Module {
+    pub(crate) name: String,
+    pub(crate) options: Options,
+    pub(crate) kernels: Vec<weftc_ir::Kernel>,
+    pub(crate) infos: Vec<KernelInfo>,
+    pub(crate) report: Report,
+}
+
+/// What the compiler has to say beside its result.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Report {
+    /// Messages about things that are allowed but probably not meant.
+    pub warnings: Vec<String>,
+    /// The name and duration of each step so far, in order. The names may change between releases.
+    pub timings: Vec<(&'static str, Duration)>,
+    /// The name of a pass and the IR after it, for each run of a pass in [`Options::print_after`].
+    pub printed: Vec<(&'static str, String)>,
+}
+
+impl Module {
+    /// Reads the kernels that the options choose.
+    pub fn read(source: &Source, options: &Options) -> Result<Self> {
+        check_options(options)?;
+        let start = Instant::now();
+        let frontend::Read { mut kernels, mut infos, warnings } = contain("the reader", || frontend::read(source, options))?;
+        for (kernel, info) in kernels.iter_mut().zip(&mut infos) {
+            if let Some((required, _)) = info.subgroup_size.zip(options.subgroup_size).filter(|(a, b)| a != b) {
+                return Err(Error::invalid(format!("kernel `{}` requires subgroups of {required} lanes", info.name)));
+            }
+            info.subgroup_size = info.subgroup_size.or(options.subgroup_size);
+            kernel.interface.subgroup_size = info.subgroup_size;
+            if options.verify {
+                weftc_ir::verify(kernel).map_err(Error::inner)?;
+            }
+        }
+        let mut report = Report { warnings, timings: vec![(READ, start.elapsed())], printed: Vec::new() };
+        if options.print_after.iter().any(|pass| pass == READ) {
+            report.printed.push((READ, weftc_ir::text::print(&kernels)));
+        }
+        Ok(Self { name: source.name.clone(), options: options.clone(), kernels, infos, report })
+    }
+
+    /// The interface of each kernel.
+    pub fn kernels(&self) -> &[KernelInfo] {
+        &self.infos
+    }
+
+    /// The warnings and timings so far.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Compiles all kernels into one binary.
+    pub fn compile(mut self, target: Target) -> Result<Binary> {
+        self.optimize(&target.describe()?)?;
+        let name = self.name.clone();
+        contain("the code generator", || Binary::generate(self, target)).map_err(|error| error.in_file(&name))
+    }
+
+    /// The IR that [`Module::compile`] gives to the code generator, as text that reads back.
+    pub fn ir_text(mut self, target: Target) -> Result<(String, Report)> {
+        self.optimize(&target.describe()?)?;
+        Ok((weftc_ir::text::print(&self.kernels), self.report))
+    }
+
+    pub(crate) fn optimize(&mut self, target: &weftc_ir::Target) -> Result<()> {
+        let Self { name, options, kernels, report, .. } = self;
+        let mut optimize = |kernel: &mut weftc_ir::Kernel| {
+            target.check_interface(&kernel.interface)?;
+            let mut start = Instant::now();
+            let mut after_pass = |pass: &'static str, kernel: &weftc_ir::Kernel| {
+                report.timings.push((pass, start.elapsed()));
+                if options.print_after.iter().any(|wanted| wanted == pass) {
+                    report.printed.push((pass, weftc_ir::text::print(std::slice::from_ref(kernel))));
+                }
+                start = Instant::now();
+            };
+            let settings = weftc_opt::Options {
+                optimize: options.optimize,
+                disabled: options.disabled_passes.clone(),
+                verify: options.verify,
+            };
+            weftc_opt::optimize_observed(kernel, target, &settings, &mut after_pass)
+        };
+        contain("the optimiser", || kernels.iter_mut().try_for_each(&mut optimize).map_err(Error::inner))
+            .map_err(|error| error.in_file(name))
+    }
+}
+
+/// The step before the first pass.
+const READ: &str = "read";
+
+fn check_options(options: &Options) -> Result<()> {
+    if let Some(size) = options.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
+        return Err(Error::invalid(format!("the subgroup size {size} is not a power of two from 1 to 128")));
+    }
+    let check = |given: &[String], known: Vec<&str>| match given.iter().find(|pass| !known.contains(&pass.as_str())) {
+        Some(pass) => Err(Error::invalid(format!("there is no pass `{pass}`; the passes are: {}", known.join(", ")))),
+        None => Ok(()),
+    };
+    let of_backends = crate::backend::ALL.iter().flat_map(|backend| backend.passes()).copied();
+    check(&options.disabled_passes, weftc_opt::pass_names().chain(of_backends).collect())?;
+    check(&options.print_after, [READ].into_iter().chain(weftc_opt::pass_names()).collect())
+}

@@ -1,0 +1,66 @@
+//! What to compile, and how.
+
+use std::path::PathBuf;
+
+use crate::Number;
+
+/// Start from `Options::default()` and set the fields that you need.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// GLSL macros, applied in order: a value defines one, and `None` removes it.
+    pub macros: Vec<(String, Option<String>)>,
+    /// Folders that `#include` searches after the including file's own.
+    pub include_folders: Vec<PathBuf>,
+    /// Whether `#include` may read files. The default is `true`.
+    pub allow_includes: bool,
+    /// The N of the Vulkan 1.N that GLSL is compiled for. The default is 3.
+    pub vulkan_minor_version: u32,
+
+    /// The entry points to compile; all of them if this is empty.
+    pub entries: Vec<String>,
+    /// Values of specialisation constants and WGSL overrides, by id or name. An unknown key gives a warning.
+    pub specialization: Vec<(String, Number)>,
+    /// Sets the specialisation constants that give the workgroup size. A size that the kernel fixes must agree.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The subgroup size to compile for. The interpreter takes any power of two up to 128, and 32 by default.
+    pub subgroup_size: Option<u32>,
+
+    /// Whether to optimise. The default is `true`.
+    pub optimize: bool,
+    /// A cap on the registers of each lane.
+    pub max_registers: Option<u32>,
+    /// Lets the optimiser ignore NaN and infinity wherever the source does not ask to keep them.
+    pub fast_math: bool,
+    /// Whether accesses are kept inside their arrays and buffers. By default they are in WGSL only.
+    pub bounds_checks: Option<bool>,
+
+    /// Passes to leave out. Their names may change between releases.
+    pub disabled_passes: Vec<String>,
+    /// Passes after which the IR is added to the [`Report`](crate::Report).
+    pub print_after: Vec<String>,
+    /// Checks the IR after each pass and proves the register allocation, at a cost in compile time.
+    pub verify: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            macros: Vec::new(),
+            include_folders: Vec::new(),
+            allow_includes: true,
+            vulkan_minor_version: 3,
+            entries: Vec::new(),
+            specialization: Vec::new(),
+            workgroup_size: None,
+            subgroup_size: None,
+            optimize: true,
+            max_registers: None,
+            fast_math: false,
+            bounds_checks: None,
+            disabled_passes: Vec::new(),
+            print_after: Vec::new(),
+            verify: false,
+        }
+    }
+}

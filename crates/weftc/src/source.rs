@@ -1,0 +1,84 @@
+//! Input files and their languages.
+
+use std::borrow::Cow;
+use std::path::Path;
+use std::str::FromStr;
+
+use crate::{Error, Result};
+
+/// A language that Weft reads. It parses from its name or from a file extension.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Language {
+    /// Vulkan compute SPIR-V, of either byte order: `spirv` or `spv`.
+    Spirv,
+    /// A GLSL compute shader: `glsl` or `comp`.
+    Glsl,
+    /// `wgsl`.
+    Wgsl,
+    /// Weft's own IR as text: `ir` or `wir`.
+    Ir,
+}
+
+impl FromStr for Language {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        match name.to_ascii_lowercase().as_str() {
+            "spirv" | "spv" => Ok(Self::Spirv),
+            "glsl" | "comp" => Ok(Self::Glsl),
+            "wgsl" => Ok(Self::Wgsl),
+            "ir" | "wir" => Ok(Self::Ir),
+            "cl" => Err(Error::unsupported("OpenCL C is not supported")),
+            "vert" | "frag" | "geom" | "tesc" | "tese" | "mesh" | "task" => {
+                Err(Error::unsupported(format!("graphics stages are not supported (.{name})")))
+            }
+            _ => Err(Error::invalid(format!("`{name}` is not a language; use spv, comp, glsl, wgsl or wir"))),
+        }
+    }
+}
+
+/// The contents of one input file.
+#[derive(Clone, Debug)]
+pub struct Source {
+    pub(crate) name: String,
+    pub(crate) language: Language,
+    pub(crate) bytes: Vec<u8>,
+}
+
+impl Source {
+    /// `name` stands in messages, and its folder is searched first for GLSL's includes.
+    pub fn new(name: impl Into<String>, language: Language, contents: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.into(), language, bytes: contents.into() }
+    }
+
+    /// Like [`Source::new`], with the language taken from SPIR-V's magic number or else from the name's extension.
+    pub fn detect(name: impl Into<String>, contents: impl Into<Vec<u8>>) -> Result<Self> {
+        let (name, bytes) = (name.into(), contents.into());
+        let language = match Path::new(&name).extension() {
+            _ if weftc_spirv::is_spirv(&bytes) => Ok(Language::Spirv),
+            Some(extension) => extension.to_string_lossy().parse(),
+            None => Err(Error::invalid("the name has no extension that tells the language")),
+        };
+        Ok(Self { language: language.map_err(|error| error.in_file(&name))?, name, bytes })
+    }
+
+    /// Reads a file, and [detects](Source::detect) its language.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().to_string_lossy().into_owned();
+        let bytes = std::fs::read(path).map_err(|error| Error::invalid(format!("cannot read {name}: {error}")))?;
+        Self::detect(name, bytes)
+    }
+
+    /// The contents as text. A byte order mark selects UTF-16; bytes that are not UTF-8 can only be in comments.
+    pub(crate) fn text(&self) -> Cow<'_, str> {
+        let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+            String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>()).into()
+        };
+        match &self.bytes[..] {
+            [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
+            [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
+            [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
+        }
+    }
+}

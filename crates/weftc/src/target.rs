@@ -1,0 +1,92 @@
+//! The GPUs that Weft compiles for.
+
+use std::fmt;
+use std::str::FromStr;
+
+use crate::backend::{self, Backend};
+use crate::error::contain;
+use crate::{Error, Result};
+
+/// A GPU generation. It parses from its name, such as `sm_90`, or from `native` for that of the local GPU.
+#[derive(Clone, Copy)]
+pub struct Target {
+    pub(crate) backend: &'static dyn Backend,
+    pub(crate) name: &'static str,
+}
+
+impl Target {
+    /// The targets that this build compiles for.
+    pub fn all() -> Vec<Self> {
+        let targets_of = |&backend: &&'static dyn Backend| backend.targets().iter().map(move |&(name, _)| Self { backend, name });
+        backend::ALL.iter().flat_map(targets_of).collect()
+    }
+
+    /// The name that it parses from.
+    pub fn name(self) -> &'static str {
+        self.name
+    }
+
+    /// The products that it covers.
+    pub fn description(self) -> &'static str {
+        self.backend.targets().iter().find(|(name, _)| *name == self.name).map_or("", |(_, description)| description)
+    }
+
+    /// The usual extension of its binaries, without the dot.
+    pub fn extension(self) -> &'static str {
+        self.backend.extension()
+    }
+
+    /// The assembly text of bare instructions, which are in no container.
+    pub fn disassemble(self, code: &[u8]) -> Result<String> {
+        contain("the disassembler", || self.backend.disassemble_code(self.name, code))
+    }
+
+    /// A binary may be for a generation that Weft reads but does not compile for.
+    pub(crate) fn describe(self) -> Result<weftc_ir::Target> {
+        self.name.parse::<Self>()?.backend.describe(self.name)
+    }
+
+    #[cfg(feature = "cuda")]
+    fn native() -> Result<Self> {
+        crate::device::gpu_target(0)
+    }
+
+    #[cfg(not(feature = "cuda"))]
+    fn native() -> Result<Self> {
+        Err(Error::unsupported("this build of Weft cannot look for a local GPU"))
+    }
+}
+
+impl FromStr for Target {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        if name == "native" {
+            return Self::native();
+        }
+        Self::all().into_iter().find(|target| target.name == name).ok_or_else(|| {
+            let names: Vec<_> = Self::all().into_iter().map(Self::name).collect();
+            Error::unsupported(format!("the target `{name}` is not supported; the targets are: {}", names.join(", ")))
+        })
+    }
+}
+
+impl PartialEq for Target {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Target {}
+
+impl fmt::Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+impl fmt::Debug for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
