@@ -21,11 +21,11 @@ impl Cache {
             .map(PathBuf::from)
             .or_else(bundled)
             .unwrap_or_else(|| repository().join("target/weft-cache"));
-        Self::at(std::path::absolute(&root).unwrap_or(root))
+        Self { root: std::path::absolute(&root).unwrap_or(root) }
     }
 
-    pub fn at(root: PathBuf) -> Self {
-        Self { root }
+    pub fn root(&self) -> &Path {
+        &self.root
     }
 
     /// The folder `name`. Unless it is already complete for `pin`, `fill` makes it anew; the folder does not exist then.

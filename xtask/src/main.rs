@@ -1,22 +1,34 @@
 //! Weft's development tasks: corpus download, conformance, hardware tests and benchmarks.
 
+mod bench;
+mod bundle;
 mod cache;
 mod corpus;
+mod instructions;
 mod launch;
 mod oracles;
 mod parts;
 mod sass;
+mod random;
+mod shaders;
 mod vulkan;
+mod weft;
 
 use anyhow::Result;
 use clap::Parser;
 
 use cache::Cache;
 
+const WARP_SIZE: u32 = 32;
+
 /// Downloads go to the folder that WEFT_CACHE names, or else to target/weft-cache.
 #[derive(Parser)]
 #[command(name = "cargo xtask")]
 enum Task {
+    /// Measures Weft against NVIDIA's Vulkan driver on the local GPU.
+    Bench(bench::Settings),
+    /// Makes a folder from which `hardware` and `bench` run without Rust or a network.
+    Bundle(bundle::Settings),
     /// Downloads the pinned corpora and prints their folders.
     Corpus,
     /// Checks Weft against outside oracles. Needs no GPU.
@@ -29,9 +41,11 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    vulkan::disable_driver_caches();
+    vulkan::configure_drivers();
     let cache = Cache::from_environment();
     match Task::parse() {
+        Task::Bench(settings) => bench::run(&settings, &cache),
+        Task::Bundle(settings) => bundle::run(&settings, &cache),
         Task::Corpus => corpus::fetch_all(&cache),
         Task::Conformance(selection) => parts::run(parts::CONFORMANCE, &selection, &cache),
         Task::Hardware(selection) => parts::run(parts::HARDWARE, &selection, &cache),

@@ -14,6 +14,8 @@ pub struct Part {
 
 /// Parts that need no GPU.
 pub const CONFORMANCE: &[Part] = &[
+    Part { name: "instructions", run: crate::instructions::on_simulators },
+    Part { name: "benchmark-kernels", run: crate::bench::small::on_simulators },
     // Each part prints what it checked.
     Part { name: "sass-encodings", run: sass::nvdisasm::run },
     Part { name: "sass-ptxas", run: sass::vendor_kernels::run },
@@ -24,6 +26,8 @@ pub const CONFORMANCE: &[Part] = &[
 
 /// Parts that need a GPU. They run from a bundle, so they may use the cache only for what `bundle` copies.
 pub const HARDWARE: &[Part] = &[
+    Part { name: "instructions", run: crate::instructions::on_gpu },
+    Part { name: "benchmark-kernels", run: crate::bench::small::on_gpu },
     // Each part prints what it checked on the GPU.
     Part { name: "sass-forms", run: sass::forms::on_gpu },
     Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },
@@ -77,4 +81,26 @@ pub fn run(parts: &[Part], selection: &Selection, cache: &Cache) -> Result<()> {
     }
     ensure!(failed.is_empty(), "failed parts: {}", failed.join(", "));
     Ok(())
+}
+
+/// Counts a part's checks, so that one failure does not hide the others.
+#[derive(Default)]
+pub struct Tally {
+    passed: usize,
+    failed: usize,
+}
+
+impl Tally {
+    pub fn record<T>(&mut self, name: &str, outcome: Result<T>) -> Option<T> {
+        *if outcome.is_ok() { &mut self.passed } else { &mut self.failed } += 1;
+        outcome.inspect_err(|error| println!("FAILED {name}: {error:#}")).ok()
+    }
+
+    /// `claim` completes a sentence that starts with the number of checks.
+    pub fn finish(self, claim: &str) -> Result<()> {
+        ensure!(self.failed == 0, "{} of {} checks failed", self.failed, self.failed + self.passed);
+        ensure!(self.passed > 0, "the filter matches no case");
+        println!("{} {claim}", self.passed);
+        Ok(())
+    }
 }

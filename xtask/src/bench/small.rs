@@ -1,0 +1,50 @@
+//! The benchmark's kernels at a small size, on each device.
+
+use anyhow::{Context as _, Result};
+
+use super::workload::Benchmark;
+use crate::parts::{Context, Tally};
+use crate::vulkan::{Dispatch, Vulkan};
+use crate::weft::Route;
+use crate::{oracles, WARP_SIZE};
+
+pub fn on_simulators(context: &Context) -> Result<()> {
+    let lavapipe = Vulkan::lavapipe(&oracles::lavapipe(context.cache)?)?;
+    run(context, Some(&lavapipe), &[Route::new("interp", true)?, Route::new("emu:sm_90", true)?])
+}
+
+pub fn on_gpu(context: &Context) -> Result<()> {
+    run(context, None, &[Route::new("interp", true)?, Route::new("emu:sm_90", true)?, Route::new("cuda", true)?])
+}
+
+fn run(context: &Context, lavapipe: Option<&Vulkan>, routes: &[Route]) -> Result<()> {
+    let (mut tally, plain) = (Tally::default(), Route::new("interp", false)?);
+    for benchmark in super::all().iter().filter(|benchmark| context.selects(benchmark.name)) {
+        if let Some(lavapipe) = lavapipe {
+            tally.record(&format!("{} on lavapipe", benchmark.name), on_lavapipe(context, benchmark, lavapipe, &plain));
+        }
+        let workload = benchmark.workload(context.cache, true, WARP_SIZE)?;
+        let expected = workload.expected();
+        let checked = |route: &Route| {
+            let output = route.run(&workload.launch, WARP_SIZE)?.swap_remove(workload.output);
+            expected.check(&output).map(|()| output)
+        };
+        let Some(first) = tally.record(&format!("{} on {}", benchmark.name, plain.name()), checked(&plain)) else { continue };
+        for route in routes {
+            let outcome = checked(route).and_then(|output| expected.compare(&output, &first));
+            tally.record(&format!("{} on {}", benchmark.name, route.name()), outcome);
+        }
+    }
+    tally.finish("runs match the host's reference and the unoptimised interpreter")
+}
+
+/// Lavapipe's subgroups are narrower than a warp, so both it and the interpreter get a launch for that size.
+fn on_lavapipe(context: &Context, benchmark: &Benchmark, lavapipe: &Vulkan, interpreter: &Route) -> Result<()> {
+    let workload = benchmark.workload(context.cache, true, lavapipe.subgroup_size)?;
+    let (dispatch, expected) = (Dispatch::new(lavapipe, &workload.launch)?, workload.expected());
+    dispatch.run(1)?;
+    let output = dispatch.read(workload.output)?;
+    expected.check(&output)?;
+    let interpreted = &interpreter.run(&workload.launch, lavapipe.subgroup_size)?[workload.output];
+    expected.compare(interpreted, &output).context("the interpreter differs")
+}
