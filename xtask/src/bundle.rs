@@ -6,8 +6,8 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 
-use crate::{bench, instructions};
 use crate::cache::{Cache, output_of, repository};
+use crate::{bench, instructions};
 
 #[derive(clap::Args)]
 pub struct Settings {
@@ -32,7 +32,10 @@ pub fn run(settings: &Settings, cache: &Cache) -> Result<()> {
 
 fn release_build() -> Result<PathBuf> {
     let build = ["build", "--release", "--package", "xtask"];
-    ensure!(Command::new("cargo").args(build).current_dir(repository()).status()?.success(), "the release build failed");
+    ensure!(
+        Command::new("cargo").args(build).current_dir(repository()).status()?.success(),
+        "the release build failed"
+    );
     // This program is in the target folder's `debug` or `release`.
     let this = std::env::current_exe()?;
     Ok(this.ancestors().nth(2).context("this program is not in a target folder")?.join("release/xtask"))

@@ -32,7 +32,9 @@ pub fn cases() -> Vec<(String, Shader)> {
         let text = include_str!("../conformance/prelude.glsl").to_owned() + text;
         [(name.into(), Shader::Glsl(text.clone(), &[])), (format!("{name} -O"), Shader::Glsl(text, &["-O"]))]
     });
-    variants.chain([("assembly".into(), Shader::Assembly(include_str!("../conformance/assembly.spvasm").into()))]).collect()
+    variants
+        .chain([("assembly".into(), Shader::Assembly(include_str!("../conformance/assembly.spvasm").into()))])
+        .collect()
 }
 
 pub fn on_simulators(context: &Context) -> Result<()> {
@@ -51,15 +53,21 @@ fn run(context: &Context, lavapipe: Option<&Vulkan>, routes: &[Route]) -> Result
     for (name, shader) in cases().iter().filter(|(name, _)| context.selects(name)) {
         let launch = launch(shader.words(context.cache)?);
         let records = |route: &Route, subgroup_size| Ok(route.run(&launch, subgroup_size)?.swap_remove(RECORDS));
-        let Some(reference) = tally.record(&format!("{name} on {}", plain.name()), records(&plain, WARP_SIZE)) else { continue };
+        let Some(reference) = tally.record(&format!("{name} on {}", plain.name()), records(&plain, WARP_SIZE)) else {
+            continue;
+        };
         if name.starts_with(BEYOND_LAVAPIPE) {
             tally.record(&format!("{name} against the specification"), compare(&reference, &stated_values(&reference)));
         } else if let Some(lavapipe) = lavapipe {
-            let outcome = on_vulkan(lavapipe, &launch).and_then(|theirs| compare(&records(&plain, lavapipe.subgroup_size)?, &theirs));
+            let outcome = on_vulkan(lavapipe, &launch)
+                .and_then(|theirs| compare(&records(&plain, lavapipe.subgroup_size)?, &theirs));
             tally.record(&format!("{name} against lavapipe"), outcome);
         }
         for route in routes {
-            tally.record(&format!("{name} on {}", route.name()), records(route, WARP_SIZE).and_then(|found| compare(&found, &reference)));
+            tally.record(
+                &format!("{name} on {}", route.name()),
+                records(route, WARP_SIZE).and_then(|found| compare(&found, &reference)),
+            );
         }
     }
     tally.finish("runs of the instruction cases agree")
@@ -96,7 +104,10 @@ fn decode(records: &[u8]) -> impl Iterator<Item = [u32; 4]> {
 }
 
 fn stated_values(records: &[u8]) -> Vec<u8> {
-    decode(records).flat_map(|[line, tolerance, _, wanted]| [line, tolerance, wanted, wanted]).flat_map(u32::to_le_bytes).collect()
+    decode(records)
+        .flat_map(|[line, tolerance, _, wanted]| [line, tolerance, wanted, wanted])
+        .flat_map(u32::to_le_bytes)
+        .collect()
 }
 
 fn compare(found: &[u8], expected: &[u8]) -> Result<()> {
@@ -126,8 +137,11 @@ fn check_coverage(context: &Context) -> Result<()> {
         used.extend(weftc_spirv::instruction_names(&shader.words(context.cache)?));
     }
     let supported = weftc_spirv::supported_instructions();
-    let (stated, missing): (Vec<_>, Vec<_>) =
-        supported.iter().filter(|name| !with_lavapipe.contains(*name)).map(String::as_str).partition(|name| without.contains(*name));
+    let (stated, missing): (Vec<_>, Vec<_>) = supported
+        .iter()
+        .filter(|name| !with_lavapipe.contains(*name))
+        .map(String::as_str)
+        .partition(|name| without.contains(*name));
     ensure!(missing.is_empty(), "no case uses: {}", missing.join(", "));
     println!("the cases use all {} supported instructions", supported.len());
     println!("checked against the specification, since lavapipe lacks them: {}", stated.join(", "));

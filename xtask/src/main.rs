@@ -3,13 +3,14 @@
 mod bench;
 mod bundle;
 mod cache;
+mod compile_corpus;
 mod corpus;
 mod instructions;
 mod launch;
 mod oracles;
 mod parts;
-mod sass;
 mod random;
+mod sass;
 mod shaders;
 mod vulkan;
 mod weft;
@@ -35,13 +36,16 @@ enum Task {
     Conformance(parts::Selection),
     /// Checks Weft on the local GPU.
     Hardware(parts::Selection),
+    /// Compiles one file for the `corpus` part.
+    #[command(hide = true)]
+    CompileWorker(compile_corpus::Job),
     /// Runs kernels for `hardware`, which outlives a fault in them.
     #[command(hide = true)]
     GpuWorker,
 }
 
 fn main() -> Result<()> {
-    vulkan::configure_drivers();
+    vulkan::disable_driver_caches();
     let cache = Cache::from_environment();
     match Task::parse() {
         Task::Bench(settings) => bench::run(&settings, &cache),
@@ -49,6 +53,7 @@ fn main() -> Result<()> {
         Task::Corpus => corpus::fetch_all(&cache),
         Task::Conformance(selection) => parts::run(parts::CONFORMANCE, &selection, &cache),
         Task::Hardware(selection) => parts::run(parts::HARDWARE, &selection, &cache),
+        Task::CompileWorker(job) => compile_corpus::work(&job),
         Task::GpuWorker => sass::gpu::serve(),
     }
 }

@@ -15,7 +15,8 @@ pub struct Part {
 /// Parts that need no GPU.
 pub const CONFORMANCE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_simulators },
-    Part { name: "benchmark-kernels", run: crate::bench::small::on_simulators },
+    Part { name: crate::bench::small::PART, run: crate::bench::small::on_simulators },
+    Part { name: "corpus", run: crate::compile_corpus::run },
     // Each part prints what it checked.
     Part { name: "sass-encodings", run: sass::nvdisasm::run },
     Part { name: "sass-ptxas", run: sass::vendor_kernels::run },
@@ -27,7 +28,7 @@ pub const CONFORMANCE: &[Part] = &[
 /// Parts that need a GPU. They run from a bundle, so they may use the cache only for what `bundle` copies.
 pub const HARDWARE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_gpu },
-    Part { name: "benchmark-kernels", run: crate::bench::small::on_gpu },
+    Part { name: crate::bench::small::PART, run: crate::bench::small::on_gpu },
     // Each part prints what it checked on the GPU.
     Part { name: "sass-forms", run: sass::forms::on_gpu },
     Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },

@@ -42,7 +42,9 @@ impl Shader {
             Self::Glsl(text, options) => ("glslc", text, [&["--target-env=vulkan1.3"], *options].concat()),
             Self::Assembly(text) => ("spirv-as", text, TARGET_ENV.to_vec()),
             Self::Ggml(name) => {
-                return fs::copy(corpus::ggml(cache)?.join(name).with_extension("spv"), module).map(drop).context(*name);
+                return fs::copy(corpus::ggml(cache)?.join(name).with_extension("spv"), module)
+                    .map(drop)
+                    .context(*name);
             }
         };
         let source = module.with_extension("comp");

@@ -8,7 +8,11 @@ use weftc::{Arguments, Buffer, Device, Kernel, Language, Options, Source};
 use crate::launch::Launch;
 
 pub fn source(launch: &Launch) -> Source {
-    Source::new("kernel.spv", Language::Spirv, launch.spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>())
+    Source::new(
+        "kernel.spv",
+        Language::Spirv,
+        launch.spirv.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(),
+    )
 }
 
 pub fn options(launch: &Launch) -> Options {

@@ -114,7 +114,8 @@ impl Binary {
 }
 
 fn read_interface(json: &[u8]) -> Result<Vec<KernelInfo>> {
-    let damaged = |cause: &dyn std::fmt::Display| Error::invalid(format!("the stored kernel interface is damaged: {cause}"));
+    let damaged =
+        |cause: &dyn std::fmt::Display| Error::invalid(format!("the stored kernel interface is damaged: {cause}"));
     let stored: Stored<serde_json::Value> = serde_json::from_slice(json).map_err(|error| damaged(&error))?;
     if stored.version > INTERFACE_VERSION {
         let version = stored.version;

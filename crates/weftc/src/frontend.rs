@@ -38,7 +38,8 @@ impl Read {
             Number::Float(value) => weftc_spirv::Number::Float(value),
         };
         let is_wgsl = source.language == Language::Wgsl;
-        let specialization: Vec<_> = options.specialization.iter().map(|(key, value)| (key.clone(), number(*value))).collect();
+        let specialization: Vec<_> =
+            options.specialization.iter().map(|(key, value)| (key.clone(), number(*value))).collect();
         let reader = weftc_spirv::Options {
             // naga has chosen the entry point already.
             entries: if is_wgsl { &[] } else { &options.entries },
@@ -87,7 +88,8 @@ impl Read {
     #[cfg(feature = "wgsl")]
     fn add_wgsl(&mut self, source: &Source, options: &Options) -> Result<()> {
         use weftc_shading::wgsl::{self, Override, OverrideKind};
-        let overrides: Vec<_> = options.specialization.iter().map(|(key, value)| (key.clone(), value.to_f64())).collect();
+        let overrides: Vec<_> =
+            options.specialization.iter().map(|(key, value)| (key.clone(), value.to_f64())).collect();
         let naga = wgsl::Options { entries: &options.entries, overrides: &overrides };
         let output = wgsl::compile(&source.name, &source.text(), &naga).map_err(|error| Error::invalid(error.0))?;
         let constant = |Override { id, name, kind, bits, value }| {
@@ -126,7 +128,10 @@ impl Read {
                 return Err(Error::invalid(format!("the arguments of kernel `{}` do not fit their block", info.name)));
             }
             if options.workgroup_size.is_some_and(|size| size != info.workgroup_size) {
-                return Err(Error::invalid(format!("kernel `{}` has another workgroup size, which is fixed", info.name)));
+                return Err(Error::invalid(format!(
+                    "kernel `{}` has another workgroup size, which is fixed",
+                    info.name
+                )));
             }
             self.infos.push(info);
             self.kernels.push(kernel);

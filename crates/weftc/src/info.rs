@@ -118,7 +118,8 @@ impl BufferInfo {
     pub fn numbers(&self) -> impl Iterator<Item = (u64, Scalar)> {
         fn numbers_of(runs: &[(u32, Scalar, u32)], start: u64) -> impl Iterator<Item = (u64, Scalar)> {
             runs.iter().flat_map(move |&(offset, scalar, count)| {
-                (0..count.into()).map(move |index: u64| (start + u64::from(offset) + index * scalar.size() as u64, scalar))
+                (0..count.into())
+                    .map(move |index: u64| (start + u64::from(offset) + index * scalar.size() as u64, scalar))
             })
         }
         let repeats = self.stride > 0 && self.repeated.iter().any(|&(_, _, count)| count > 0);
@@ -128,7 +129,8 @@ impl BufferInfo {
 
     /// The size of a buffer that holds its first `used` bytes and does not end inside a member or an element.
     pub fn padded_size(&self, used: u64) -> u64 {
-        let end = |&(offset, scalar, count): &(u32, Scalar, u32)| u64::from(offset) + u64::from(count) * scalar.size() as u64;
+        let end =
+            |&(offset, scalar, count): &(u32, Scalar, u32)| u64::from(offset) + u64::from(count) * scalar.size() as u64;
         match self.repeated.iter().map(|run| u64::from(run.0)).min() {
             Some(start) if self.stride > 0 => start + used.saturating_sub(start).next_multiple_of(self.stride.into()),
             _ => self.fixed.iter().map(end).fold(used, u64::max),

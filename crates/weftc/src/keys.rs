@@ -87,7 +87,9 @@ fn push_fields<'a>(key: &str, argument: &Argument, fields: &'a [Field]) -> Optio
     if let Ok(position) = path.parse() {
         return members(fields).nth(position);
     }
-    let is_inside = |field: &Field| field.name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+    let is_inside = |field: &Field| {
+        field.name.strip_prefix(path).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+    };
     let first = fields.iter().position(is_inside)?;
     Some(&fields[first..][..fields[first..].iter().take_while(|field| is_inside(field)).count()])
 }

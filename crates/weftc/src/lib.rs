@@ -54,7 +54,7 @@ pub use module::{Module, Report};
 pub use number::{Number, Scalar};
 pub use options::Options;
 pub use source::{Language, Source};
-pub use target::Target;
+pub use target::{Assembly, Target};
 
 /// Compiles the kernels of a source. It is short for [`Module::read`] and then [`Module::compile`].
 pub fn compile(source: &Source, target: Target, options: &Options) -> Result<Binary> {

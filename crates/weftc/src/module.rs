@@ -32,7 +32,8 @@ impl Module {
     pub fn read(source: &Source, options: &Options) -> Result<Self> {
         check_options(options)?;
         let start = Instant::now();
-        let frontend::Read { mut kernels, mut infos, warnings } = contain("the reader", || frontend::read(source, options))?;
+        let frontend::Read { mut kernels, mut infos, warnings } =
+            contain("the reader", || frontend::read(source, options))?;
         for (kernel, info) in kernels.iter_mut().zip(&mut infos) {
             if let Some((required, _)) = info.subgroup_size.zip(options.subgroup_size).filter(|(a, b)| a != b) {
                 return Err(Error::invalid(format!("kernel `{}` requires subgroups of {required} lanes", info.name)));

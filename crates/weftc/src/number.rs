@@ -156,7 +156,8 @@ impl FromStr for Scalar {
 
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::NAMES.iter().find(|(_, known)| *known == name).map(|&(scalar, _)| scalar);
-        found.ok_or_else(|| Error::invalid(format!("`{name}` is not a type; use u8 to u64, i8 to i64, f16, f32 or f64")))
+        found
+            .ok_or_else(|| Error::invalid(format!("`{name}` is not a type; use u8 to u64, i8 to i64, f16, f32 or f64")))
     }
 }
 

@@ -14,10 +14,23 @@ pub struct Target {
     pub(crate) name: &'static str,
 }
 
+/// What a text assembles to. It is whole only if there are no errors.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Assembly {
+    /// The container. Instructions that belong to no named kernel cannot be in one.
+    pub binary: Option<Vec<u8>>,
+    /// The line number and the bytes of each good instruction.
+    pub instructions: Vec<(usize, Vec<u8>)>,
+    /// A message for each bad line, which starts with `LINE:COLUMN: `.
+    pub errors: Vec<String>,
+}
+
 impl Target {
     /// The targets that this build compiles for.
     pub fn all() -> Vec<Self> {
-        let targets_of = |&backend: &&'static dyn Backend| backend.targets().iter().map(move |&(name, _)| Self { backend, name });
+        let targets_of =
+            |&backend: &&'static dyn Backend| backend.targets().iter().map(move |&(name, _)| Self { backend, name });
         backend::ALL.iter().flat_map(targets_of).collect()
     }
 
@@ -39,6 +52,11 @@ impl Target {
     /// The assembly text of bare instructions, which are in no container.
     pub fn disassemble(self, code: &[u8]) -> Result<String> {
         contain("the disassembler", || self.backend.disassemble_code(self.name, code))
+    }
+
+    /// Assembles text as [`Binary::disassemble`](crate::Binary::disassemble) writes it, going on after bad lines.
+    pub fn assemble(self, text: &str) -> Result<Assembly> {
+        contain("the assembler", || self.backend.assemble(self.name, text))
     }
 
     /// A binary may be for a generation that Weft reads but does not compile for.

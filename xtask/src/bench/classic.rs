@@ -73,7 +73,9 @@ fn scan(setup: &mut Setup) -> Workload {
         launch: launch([n / 1024, 1, 1], &[], &[], vec![setup.random.bytes(4 * n), unwritten(n)]),
         output: 1,
         tolerance: None,
-        reference: Box::new(|inputs, at| (at & !1023..=at).map(|i| inputs.word(0, i)).fold(0, u32::wrapping_add).into()),
+        reference: Box::new(|inputs, at| {
+            (at & !1023..=at).map(|i| inputs.word(0, i)).fold(0, u32::wrapping_add).into()
+        }),
     }
 }
 
@@ -98,7 +100,8 @@ fn stencil(setup: &mut Setup) -> Workload {
     let reference = move |inputs: &Inputs, at: usize| {
         let neighbours = |stride: usize| {
             let position = at / stride % n;
-            inputs.float(0, at - stride * usize::from(position > 0)) + inputs.float(0, at + stride * usize::from(position < n - 1))
+            inputs.float(0, at - stride * usize::from(position > 0))
+                + inputs.float(0, at + stride * usize::from(position < n - 1))
         };
         0.4 * inputs.float(0, at) + 0.1 * (neighbours(1) + neighbours(n) + neighbours(n * n))
     };
@@ -162,7 +165,8 @@ fn compress(state: [u32; 8], block: [u32; 16], constants: &[u32]) -> [u32; 8] {
 fn sgemm(setup: &mut Setup) -> Workload {
     let (n, depth) = setup.pick((256, 16), (4096, 4096));
     let buffers = vec![setup.random.floats(n * depth), setup.random.floats(depth * n), unwritten(n * n)];
-    let product = move |inputs: &Inputs, at: usize, k| inputs.float(0, at / n * depth + k) * inputs.float(1, k * n + at % n);
+    let product =
+        move |inputs: &Inputs, at: usize, k| inputs.float(0, at / n * depth + k) * inputs.float(1, k * n + at % n);
     Workload {
         launch: launch([n / 128, n / 128, 1], &[], &[n as u32, depth as u32], buffers),
         output: 2,

@@ -48,7 +48,8 @@ impl Format {
         let mut bytes = random.bytes(elements / length * size);
         for block in bytes.chunks_exact_mut(size) {
             for &at in scales {
-                block[at..at + 2].copy_from_slice(&f16::from_f32(largest_scale * random.between(0.5, 1.0)).to_le_bytes());
+                block[at..at + 2]
+                    .copy_from_slice(&f16::from_f32(largest_scale * random.between(0.5, 1.0)).to_le_bytes());
                 if self == Self::Q8_1 {
                     let sum: f64 = (8 * at..8 * at + 32).map(|index| self.value(block, index)).sum();
                     block[at + 2..at + 4].copy_from_slice(&f16::from_f64(sum).to_le_bytes());
@@ -77,12 +78,15 @@ impl Format {
                     byte if group < 4 => f64::from(byte & 63),
                     byte => f64::from(nibble(8 + group, which) | byte >> 6 << 4),
                 };
-                half(0) * six_bits(0) * f64::from(nibble(16 + group / 2 * 32 + i % 32, group % 2)) - half(2) * six_bits(1)
+                half(0) * six_bits(0) * f64::from(nibble(16 + group / 2 * 32 + i % 32, group % 2))
+                    - half(2) * six_bits(1)
             }
             Self::Q6K => {
                 let (side, quarter) = (i / 128, i % 128 / 32);
                 let high = block[128 + 32 * side + i % 32] >> (2 * quarter) & 3;
-                half(208) * signed(192 + i / 16) * (f64::from(nibble(64 * side + i % 64, quarter / 2) | high << 4) - 32.0)
+                half(208)
+                    * signed(192 + i / 16)
+                    * (f64::from(nibble(64 * side + i % 64, quarter / 2) | high << 4) - 32.0)
             }
         }
     }

@@ -53,7 +53,9 @@ fn unused() -> Vec<u8> {
 
 /// Output `at` is the product of row `at % m` of the weights and row `at / m` of the activations.
 fn row_product([a, b]: [Format; 2], m: usize, k: usize) -> Reference {
-    let term = move |inputs: &Inputs, at: usize, i| a.value(inputs.bytes(0), at % m * k + i) * b.value(inputs.bytes(1), at / m * k + i);
+    let term = move |inputs: &Inputs, at: usize, i| {
+        a.value(inputs.bytes(0), at % m * k + i) * b.value(inputs.bytes(1), at / m * k + i)
+    };
     Box::new(move |inputs, at| (0..k).map(|i| term(inputs, at, i)).sum())
 }
 
@@ -98,7 +100,25 @@ fn soft_max(setup: &mut Setup) -> Workload {
     let [keys, tokens, heads] = setup.pick([1280, 2, 2], [2048, BATCH, HEADS]);
     let (rows, plane) = (tokens * heads, keys * tokens);
     let buffers = vec![setup.random.floats(rows * keys), setup.random.floats(plane), unused(), unwritten(rows * keys)];
-    let push = words([keys, tokens, keys, tokens, heads, 1, 1, keys, plane, plane, float(SCALE), 0, float(1.0), float(1.0), heads, rows, 0]);
+    let push = words([
+        keys,
+        tokens,
+        keys,
+        tokens,
+        heads,
+        1,
+        1,
+        keys,
+        plane,
+        plane,
+        float(SCALE),
+        0,
+        float(1.0),
+        float(1.0),
+        heads,
+        rows,
+        0,
+    ]);
     let weight = move |inputs: &Inputs, at| (SCALE * inputs.float(0, at) + inputs.float(1, at % plane)).exp();
     Workload {
         launch: launch([rows.min(512), rows.div_ceil(512), 1], &[512], &push, buffers),
@@ -116,13 +136,19 @@ fn rms_norm(setup: &mut Setup) -> Workload {
     let tokens = setup.pick(2, BATCH);
     let total = WIDTH * tokens;
     let shape = |rows| words([WIDTH, rows, 1, 1, 1, WIDTH, WIDTH * rows, WIDTH * rows]);
-    let push = [&[total as u32][..], &shape(tokens), &shape(1), &shape(tokens), &words([0, float(EPSILON), 0, 0])].concat();
+    let push =
+        [&[total as u32][..], &shape(tokens), &shape(1), &shape(tokens), &words([0, float(EPSILON), 0, 0])].concat();
     let buffers = vec![setup.random.floats(total), setup.random.floats(WIDTH), unwritten(total), unused()];
     let reference = |inputs: &Inputs, at: usize| {
         let squares: f64 = (0..WIDTH).map(|i| inputs.float(0, at / WIDTH * WIDTH + i).powi(2)).sum();
         inputs.float(0, at) * inputs.float(1, at % WIDTH) / (squares / WIDTH as f64 + EPSILON).sqrt()
     };
-    Workload { launch: launch([tokens, 1, 1], &[0, 1], &push, buffers), output: 2, tolerance: Some(2e-5), reference: Box::new(reference) }
+    Workload {
+        launch: launch([tokens, 1, 1], &[0, 1], &push, buffers),
+        output: 2,
+        tolerance: Some(2e-5),
+        reference: Box::new(reference),
+    }
 }
 
 /// Rotates the queries of a batch.
@@ -133,8 +159,11 @@ fn rope(setup: &mut Setup) -> Workload {
     let [heads, tokens] = setup.pick([2, 8], [HEADS, BATCH]);
     let (rows, ratio) = (heads * tokens, BASE.powf(-2.0 / HEAD as f64));
     let strides = [HEAD, HEAD * heads, HEAD * rows];
-    let frequencies = [NEOX, rows, HEAD, 0, float(1.0), float(BASE), 0, float(1.0), 0, float(HEAD as f64), float(ratio)];
-    let push = [&words(frequencies)[..], &[0; 8], &words([HEAD, heads, tokens]), &words(strides), &words(strides), &[0; 2]].concat();
+    let frequencies =
+        [NEOX, rows, HEAD, 0, float(1.0), float(BASE), 0, float(1.0), 0, float(HEAD as f64), float(ratio)];
+    let push =
+        [&words(frequencies)[..], &[0; 8], &words([HEAD, heads, tokens]), &words(strides), &words(strides), &[0; 2]]
+            .concat();
     let positions = (0..tokens as u32).flat_map(u32::to_le_bytes).collect();
     let buffers = vec![setup.random.floats(HEAD * rows), positions, unused(), unwritten(HEAD * rows), unused()];
     let reference = move |inputs: &Inputs, at: usize| {
@@ -142,7 +171,12 @@ fn rope(setup: &mut Setup) -> Workload {
         let sign = if at % HEAD < HEAD / 2 { -1.0 } else { 1.0 };
         inputs.float(0, at) * angle.cos() + sign * inputs.float(0, at ^ (HEAD / 2)) * angle.sin()
     };
-    Workload { launch: launch([rows, 1, 1], &[], &push, buffers), output: 3, tolerance: Some(2e-3), reference: Box::new(reference) }
+    Workload {
+        launch: launch([rows, 1, 1], &[], &push, buffers),
+        output: 3,
+        tolerance: Some(2e-3),
+        reference: Box::new(reference),
+    }
 }
 
 /// A batch attends to the last 2,048 tokens, itself included, through a causal mask and an f16 cache.
@@ -167,7 +201,8 @@ impl Attention {
     }
 
     fn mask(&self) -> Vec<u8> {
-        let bias = |at: usize| if at % self.keys < self.visible_keys(at / self.keys) { f16::ZERO } else { f16::NEG_INFINITY };
+        let bias =
+            |at: usize| if at % self.keys < self.visible_keys(at / self.keys) { f16::ZERO } else { f16::NEG_INFINITY };
         (0..self.tokens * self.keys).flat_map(|at| bias(at).to_le_bytes()).collect()
     }
 
@@ -196,7 +231,8 @@ impl Attention {
         let start = |key| (key * self.key_heads + query % self.heads / (self.heads / self.key_heads)) * self.head;
         let (mut sum, mut total) = (0.0, 0.0);
         for start in (0..self.visible_keys(token)).map(start) {
-            let score: f64 = (0..self.head).map(|i| inputs.float(0, query * self.head + i) * inputs.half(1, start + i)).sum();
+            let score: f64 =
+                (0..self.head).map(|i| inputs.float(0, query * self.head + i) * inputs.half(1, start + i)).sum();
             let weight = (score * self.scale()).exp();
             sum += weight * inputs.half(2, start + at % self.head);
             total += weight;

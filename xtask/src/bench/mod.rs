@@ -44,7 +44,9 @@ pub fn all() -> Vec<Benchmark> {
 
 pub fn run(settings: &Settings, cache: &Cache) -> Result<()> {
     let mut benchmarks = all();
-    benchmarks.retain(|benchmark| settings.filters.is_empty() || settings.filters.iter().any(|text| benchmark.name.contains(text)));
+    benchmarks.retain(|benchmark| {
+        settings.filters.is_empty() || settings.filters.iter().any(|text| benchmark.name.contains(text))
+    });
     ensure!(!benchmarks.is_empty(), "no kernel has such a name");
     if let Some(folder) = &settings.export {
         return benchmarks.iter().try_for_each(|benchmark| export(benchmark, cache, folder));
@@ -63,7 +65,11 @@ pub fn run(settings: &Settings, cache: &Cache) -> Result<()> {
         }
     }
     println!("\n{}", table::summary(&rows));
-    ensure!(rows.len() == benchmarks.len(), "{} kernels failed, and are not in the means", benchmarks.len() - rows.len());
+    ensure!(
+        rows.len() == benchmarks.len(),
+        "{} kernels failed, and are not in the means",
+        benchmarks.len() - rows.len()
+    );
     Ok(())
 }
 

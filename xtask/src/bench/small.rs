@@ -1,14 +1,27 @@
 //! The benchmark's kernels at a small size, on each device.
 
-use anyhow::{Context as _, Result};
+use std::process::Command;
+
+use anyhow::{Context as _, Result, ensure};
 
 use super::workload::Benchmark;
 use crate::parts::{Context, Tally};
 use crate::vulkan::{Dispatch, Vulkan};
 use crate::weft::Route;
-use crate::{oracles, WARP_SIZE};
+use crate::{WARP_SIZE, oracles};
+
+/// Gives lavapipe the subgroups of 16 that ggml needs. It reads this once, and crashes on some other kernels with it.
+const WIDE_LAVAPIPE: (&str, &str) = ("LP_NATIVE_VECTOR_WIDTH", "512");
+pub const PART: &str = "benchmark-kernels";
 
 pub fn on_simulators(context: &Context) -> Result<()> {
+    let (variable, width) = WIDE_LAVAPIPE;
+    if std::env::var(variable).as_deref() != Ok(width) {
+        let mut again = Command::new(std::env::current_exe()?);
+        again.args(["conformance", PART, "--filter", context.filter.unwrap_or_default()]).env(variable, width);
+        ensure!(again.status()?.success(), "it failed in a process of its own");
+        return Ok(());
+    }
     let lavapipe = Vulkan::lavapipe(&oracles::lavapipe(context.cache)?)?;
     run(context, Some(&lavapipe), &[Route::new("interp", true)?, Route::new("emu:sm_90", true)?])
 }
@@ -29,7 +42,9 @@ fn run(context: &Context, lavapipe: Option<&Vulkan>, routes: &[Route]) -> Result
             let output = route.run(&workload.launch, WARP_SIZE)?.swap_remove(workload.output);
             expected.check(&output).map(|()| output)
         };
-        let Some(first) = tally.record(&format!("{} on {}", benchmark.name, plain.name()), checked(&plain)) else { continue };
+        let Some(first) = tally.record(&format!("{} on {}", benchmark.name, plain.name()), checked(&plain)) else {
+            continue;
+        };
         for route in routes {
             let outcome = checked(route).and_then(|output| expected.compare(&output, &first));
             tally.record(&format!("{} on {}", benchmark.name, route.name()), outcome);

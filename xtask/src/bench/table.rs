@@ -41,7 +41,12 @@ pub fn summary(rows: &[Row]) -> String {
             (chosen.iter().map(|row| speed(times(row)).ln()).sum::<f64>() / chosen.len() as f64).exp()
         };
         if !chosen.is_empty() {
-            text += &format!("\n| {name} | {} | {:.2}x | {:.1}x |", chosen.len(), mean(|row| row.run), mean(|row| row.compile));
+            text += &format!(
+                "\n| {name} | {} | {:.2}x | {:.1}x |",
+                chosen.len(),
+                mean(|row| row.run),
+                mean(|row| row.compile)
+            );
         }
     }
     text

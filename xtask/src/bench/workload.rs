@@ -107,9 +107,14 @@ impl Workload {
         let (count, mut random) = (self.launch.buffers[self.output].data.len() / 4, Random(2));
         let index = |at| if count <= SAMPLES { at } else { random.word() as usize % count };
         let inputs = Inputs(&self.launch.buffers);
-        let samples: Vec<_> = (0..count.min(SAMPLES)).map(index).map(|at| (at, (self.reference)(&inputs, at))).collect();
+        let samples: Vec<_> =
+            (0..count.min(SAMPLES)).map(index).map(|at| (at, (self.reference)(&inputs, at))).collect();
         let mean_square = samples.iter().map(|(_, value)| value * value).sum::<f64>() / samples.len() as f64;
-        Expected { samples, allowed: self.tolerance.unwrap_or(0.0) * mean_square.sqrt(), is_float: self.tolerance.is_some() }
+        Expected {
+            samples,
+            allowed: self.tolerance.unwrap_or(0.0) * mean_square.sqrt(),
+            is_float: self.tolerance.is_some(),
+        }
     }
 }
 

@@ -15,11 +15,10 @@ pub use dispatch::Dispatch;
 
 const NVIDIA: u32 = 0x10de;
 
-/// Makes the drivers compile every pipeline anew, and gives lavapipe subgroups of 16, which ggml needs.
-/// Call it before any thread starts.
-pub fn configure_drivers() {
+/// Makes the drivers compile every pipeline anew. Call it before any thread starts.
+pub fn disable_driver_caches() {
     let settings =
-        [("__GL_SHADER_DISK_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"), ("MESA_SHADER_CACHE_DISABLE", "true"), ("LP_NATIVE_VECTOR_WIDTH", "512")];
+        [("__GL_SHADER_DISK_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"), ("MESA_SHADER_CACHE_DISABLE", "true")];
     for (name, value) in settings {
         // SAFETY: no other thread exists yet. The drivers take these settings only from the environment.
         unsafe { std::env::set_var(name, value) };

@@ -44,14 +44,15 @@ impl Reader<'_> {
         *steps = Some(*steps + 1).filter(|&steps| steps <= MAX_STEPS)?;
         if let Some(scalar) = self.scalar_kind(ty) {
             match runs.last_mut() {
-                Some(last) if last.scalar == scalar && end_of(last) == offset.into() => last.count += 1,
+                Some(last) if last.scalar == scalar && end_of(last) == u64::from(offset) => last.count += 1,
                 _ => runs.push(Run { offset, scalar, count: 1 }),
             }
         } else if let Some(Elements { ty: element, count, stride }) = self.types.elements(ty, layout) {
             for index in 0..count? {
                 self.add_runs(runs, steps, element, layout, offset.checked_add(index.checked_mul(stride)?)?)?;
                 // If the first element fills its stride with one run, the others only lengthen that.
-                let fills = |last: &&mut Run| last.offset <= offset && end_of(last) == u64::from(offset) + u64::from(stride);
+                let fills =
+                    |last: &&mut Run| last.offset <= offset && end_of(last) == u64::from(offset) + u64::from(stride);
                 if let Some(last) = runs.last_mut().filter(|last| index == 0 && fills(last)) {
                     last.count = last.count.checked_add(self.types[ty].scalars - self.types[element].scalars)?;
                     break;
@@ -67,7 +68,14 @@ impl Reader<'_> {
     }
 
     /// Names each scalar by its path, as in `light.color[2]`. A member without a name goes by its position.
-    pub fn add_fields(&self, fields: &mut Vec<Field>, path: String, ty: TypeId, layout: Layout, offset: u32) -> Result<()> {
+    pub fn add_fields(
+        &self,
+        fields: &mut Vec<Field>,
+        path: String,
+        ty: TypeId,
+        layout: Layout,
+        offset: u32,
+    ) -> Result<()> {
         if let Some(scalar) = self.scalar_kind(ty) {
             fields.push(Field { name: Some(path), offset, scalar });
         } else if self.types[ty].scalars == 0 {

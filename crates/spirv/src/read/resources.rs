@@ -5,8 +5,8 @@ use weftc_ir::interface::{Argument, ArgumentKind, BUFFER_ALIGN, Buffer, Scalar};
 use weftc_ir::{Error, Op, Result, Space, Type, Value};
 
 use super::Reader;
-use super::reflection::only_scalar;
 use super::pointers::{Place, Pointer};
+use super::reflection::only_scalar;
 use super::variables::{GlobalVariable, MAX_ALIGN};
 use crate::module::facts::Writes;
 use crate::types::{Kind, Layout, Qualifiers, TypeId};

@@ -3,7 +3,7 @@
 #[cfg(feature = "nvidia")]
 mod nvidia;
 
-use crate::{KernelInfo, Options, Result, Statistics};
+use crate::{Assembly, KernelInfo, Options, Result, Statistics};
 
 pub static ALL: &[&dyn Backend] = &[
     #[cfg(feature = "nvidia")]
@@ -30,6 +30,7 @@ pub trait Backend: Sync + std::panic::RefUnwindSafe {
 
     fn recognizes(&self, bytes: &[u8]) -> bool;
     fn open(&self, bytes: &[u8]) -> Result<Contents>;
+    fn assemble(&self, target: &str, text: &str) -> Result<Assembly>;
     fn disassemble(&self, bytes: &[u8]) -> Result<String>;
     fn disassemble_code(&self, target: &str, code: &[u8]) -> Result<String>;
 }

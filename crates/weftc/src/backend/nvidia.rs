@@ -4,9 +4,10 @@ use weftc_sass::cubin::{self, Cubin};
 use weftc_sass::{INST_BYTES, Sm};
 
 use super::{Backend, Contents, Interface};
-use crate::{Argument, ArgumentKind, Error, KernelInfo, Options, Result, Statistics};
+use crate::{Argument, ArgumentKind, Assembly, Error, KernelInfo, Options, Result, Statistics};
 
 const FOLD_SHARED_SHIFT: &str = "fold-shared-shift";
+const UNIFORM_DATAPATH: &str = "uniform-datapath";
 
 pub struct Nvidia;
 
@@ -16,7 +17,7 @@ impl Backend for Nvidia {
     }
 
     fn passes(&self) -> &'static [&'static str] {
-        &[FOLD_SHARED_SHIFT]
+        &[FOLD_SHARED_SHIFT, UNIFORM_DATAPATH]
     }
 
     fn extension(&self) -> &'static str {
@@ -34,15 +35,17 @@ impl Backend for Nvidia {
         options: &Options,
         interface: Interface,
     ) -> Result<(Vec<u8>, Vec<Statistics>)> {
+        let is_on = |pass| options.disabled_passes.iter().all(|disabled| disabled != pass);
         let settings = weftc_nvidia::Options {
             max_registers: options.max_registers,
-            fold_shared_shift: options.disabled_passes.iter().all(|pass| pass != FOLD_SHARED_SHIFT),
+            fold_shared_shift: is_on(FOLD_SHARED_SHIFT),
+            uniform_datapath: is_on(UNIFORM_DATAPATH),
             check: options.verify,
         };
         let mut compiled = weftc_nvidia::compile(kernels, sm(target)?, &settings).map_err(Error::inner)?;
         let statistics: Vec<_> = compiled.statistics.iter().map(statistics).collect();
         compiled.cubin.interface = Some(interface(&statistics));
-        Ok((compiled.cubin.write(), statistics))
+        Ok((compiled.cubin.to_bytes(), statistics))
     }
 
     fn recognizes(&self, bytes: &[u8]) -> bool {
@@ -52,6 +55,16 @@ impl Backend for Nvidia {
     fn open(&self, bytes: &[u8]) -> Result<Contents> {
         let Cubin { sm, kernels, interface, .. } = read(bytes)?;
         Ok(Contents { target: sm.name(), interface, kernels: kernels.iter().map(describe_kernel).collect() })
+    }
+
+    fn assemble(&self, target: &str, text: &str) -> Result<Assembly> {
+        let weftc_sass::Assembly { cubin, listing, errors } = weftc_sass::assemble(sm(target)?, text);
+        let is_whole = errors.is_empty() && cubin.kernels.iter().all(|kernel| !kernel.name.is_empty());
+        Ok(Assembly {
+            binary: is_whole.then(|| cubin.to_bytes()),
+            instructions: listing.into_iter().map(|(line, bits)| (line, bits.to_le_bytes().to_vec())).collect(),
+            errors: errors.iter().map(ToString::to_string).collect(),
+        })
     }
 
     fn disassemble(&self, bytes: &[u8]) -> Result<String> {

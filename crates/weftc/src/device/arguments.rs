@@ -30,7 +30,10 @@ impl Arguments {
         let (argument, fields) = self.find(key)?;
         let (offset, words) = match (&argument.kind, fields) {
             (ArgumentKind::Buffer(_), _) if buffer.size() > BUFFER_LIMIT => {
-                return Err(Error::new(ErrorKind::Limit, format!("`{key}` is above the limit of {BUFFER_LIMIT} bytes")));
+                return Err(Error::new(
+                    ErrorKind::Limit,
+                    format!("`{key}` is above the limit of {BUFFER_LIMIT} bytes"),
+                ));
             }
             (ArgumentKind::Buffer(_), _) => (argument.offset, 2),
             (ArgumentKind::Untyped, _) if argument.size == 8 => (argument.offset, 1),
@@ -48,7 +51,9 @@ impl Arguments {
     pub fn set_numbers(&mut self, key: &str, numbers: &[Number]) -> Result<()> {
         let (argument, fields) = self.find(key)?;
         let places: Vec<_> = match (&argument.kind, numbers) {
-            (ArgumentKind::Untyped, &[number]) => untyped(argument.size, number).map(|scalar| (0, scalar)).into_iter().collect(),
+            (ArgumentKind::Untyped, &[number]) => {
+                untyped(argument.size, number).map(|scalar| (0, scalar)).into_iter().collect()
+            }
             _ => fields.iter().map(|field| (field.offset, field.scalar)).collect(),
         };
         if places.len() != numbers.len() || places.is_empty() {
@@ -71,7 +76,9 @@ impl Arguments {
         let end = fields.iter().map(|field| field.offset as usize + field.scalar.size()).max();
         let size = end.unwrap_or(argument.size as usize) - start as usize;
         // A host's structure may be padded at its end.
-        if matches!(argument.kind, ArgumentKind::Buffer(_)) || !(size..=size.next_multiple_of(16)).contains(&bytes.len()) {
+        if matches!(argument.kind, ArgumentKind::Buffer(_))
+            || !(size..=size.next_multiple_of(16)).contains(&bytes.len())
+        {
             let wanted = wanted(argument, fields);
             return Err(Error::invalid(format!("`{key}` takes {wanted} in {size} bytes, not {} bytes", bytes.len())));
         }
@@ -84,7 +91,10 @@ impl Arguments {
 
     fn write(&mut self, offset: u32, bytes: &[u8]) -> Result<()> {
         let range = offset as usize..offset as usize + bytes.len();
-        self.block.get_mut(range.clone()).ok_or_else(|| Error::invalid("an argument lies outside its block"))?.copy_from_slice(bytes);
+        self.block
+            .get_mut(range.clone())
+            .ok_or_else(|| Error::invalid("an argument lies outside its block"))?
+            .copy_from_slice(bytes);
         self.buffers.retain(|(at, _)| !range.contains(at));
         self.is_set[range].fill(true);
         Ok(())
@@ -108,11 +118,14 @@ impl Arguments {
 
     fn missing(&self, position: usize) -> Vec<String> {
         let argument = &self.info.arguments[position];
-        let is_unset = |offset: u32| argument.required && self.is_set.get((argument.offset + offset) as usize) == Some(&false);
+        let is_unset =
+            |offset: u32| argument.required && self.is_set.get((argument.offset + offset) as usize) == Some(&false);
         match &argument.kind {
-            ArgumentKind::Push(fields) if !fields.iter().all(|field| is_unset(field.offset)) => {
-                fields.iter().filter(|field| is_unset(field.offset)).map(|field| format!("push.{}", field.name)).collect()
-            }
+            ArgumentKind::Push(fields) if !fields.iter().all(|field| is_unset(field.offset)) => fields
+                .iter()
+                .filter(|field| is_unset(field.offset))
+                .map(|field| format!("push.{}", field.name))
+                .collect(),
             ArgumentKind::Push(fields) if is_unset(fields.first().map_or(0, |field| field.offset)) => {
                 vec![self.info.describe(position)]
             }

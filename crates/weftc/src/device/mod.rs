@@ -80,7 +80,8 @@ impl Device {
         let mut info = only_kernel(binary.kernels(), &options.entries)?.clone();
         self.check_target(binary.target())?;
         set_workgroup_size(&mut info, options.workgroup_size)?;
-        let binary_program = weftc_runtime::Binary { bytes: binary.bytes(), interface: &launch_interface(&info), dynamic_shared: 0 };
+        let binary_program =
+            weftc_runtime::Binary { bytes: binary.bytes(), interface: &launch_interface(&info), dynamic_shared: 0 };
         let id = self.call(|driver| driver.load(Program::Binary(binary_program)))?;
         Ok(Kernel { device: self.clone(), id, info, report: binary.report().clone() })
     }
@@ -89,7 +90,10 @@ impl Device {
         if self.info.target == Some(target) {
             return Ok(());
         }
-        Err(Error::invalid(format!("{} cannot run a binary for {target}; use such a GPU, or emu:{target}", self.info.name)))
+        Err(Error::invalid(format!(
+            "{} cannot run a binary for {target}; use such a GPU, or emu:{target}",
+            self.info.name
+        )))
     }
 
     fn call<T>(&self, work: impl FnOnce(&mut dyn weftc_runtime::Device) -> weftc_ir::Result<T>) -> Result<T> {
@@ -168,7 +172,11 @@ impl Buffer {
     /// Replaces the bytes from `offset` on.
     pub fn write(&self, offset: u64, bytes: &[u8]) -> Result<()> {
         if offset.saturating_add(bytes.len() as u64) > self.size() {
-            return Err(Error::invalid(format!("{} bytes at {offset} do not fit a buffer of {}", bytes.len(), self.size())));
+            return Err(Error::invalid(format!(
+                "{} bytes at {offset} do not fit a buffer of {}",
+                bytes.len(),
+                self.size()
+            )));
         }
         self.0.device.call(|driver| driver.write(self.address() + offset, bytes))
     }

@@ -71,7 +71,9 @@ impl Device {
 
     #[cfg(all(feature = "simulators", feature = "nvidia"))]
     fn emulator(target: Target) -> Result<Self> {
-        Err(Error::unsupported(format!("there is no emulator for {target}")))
+        let sm = weftc_sass::Sm::from_name(target.name);
+        let sm = sm.ok_or_else(|| Error::unsupported(format!("there is no emulator for {target}")))?;
+        Ok(Self::new(weftc_runtime::Simulated::new(weftc_runtime::Emu { sm, seed: 0 }), emulator_info(target)))
     }
 }
 
@@ -96,6 +98,7 @@ fn gpu_info((index, gpu): (usize, &weftc_runtime::GpuInfo)) -> DeviceInfo {
 #[cfg(feature = "cuda")]
 pub fn gpu_target(index: usize) -> Result<Target> {
     let gpus = weftc_runtime::Cuda::list().map_err(super::device_error)?;
-    let missing = || Error::new(crate::ErrorKind::Device, format!("there is no GPU cuda:{index}; the driver has {}", gpus.len()));
+    let missing =
+        || Error::new(crate::ErrorKind::Device, format!("there is no GPU cuda:{index}; the driver has {}", gpus.len()));
     format!("sm_{}", gpus.get(index).ok_or_else(missing)?.capability).parse()
 }

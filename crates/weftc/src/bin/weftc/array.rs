@@ -70,14 +70,19 @@ impl Array {
             return Err(format!("it has {} bytes, but the file has {}", self.bytes.len(), expected.bytes.len()).into());
         }
         let scalar = expected.scalar.or(self.scalar);
-        let [found, expected] =
-            [self.bytes.clone(), expected.bytes].map(|bytes| Self { bytes, scalar, shape: None, layout: self.layout.clone() });
+        let [found, expected] = [self.bytes.clone(), expected.bytes].map(|bytes| Self {
+            bytes,
+            scalar,
+            shape: None,
+            layout: self.layout.clone(),
+        });
         let pairs = found.numbers().zip(expected.numbers()).enumerate();
         let mut wrong = pairs.filter(|(_, ((_, found), (_, expected)))| !is_close(*found, *expected, tolerance));
         let Some((index, ((scalar, first), (_, wanted)))) = wrong.next() else { return Ok(()) };
         let (first, wanted) = (format_number(scalar, first), format_number(scalar, wanted));
         let (count, total) = (wrong.count() + 1, found.numbers().count());
-        Err(format!("{count} of {total} values differ; the first, at index {index}, is {first} and should be {wanted}").into())
+        Err(format!("{count} of {total} values differ; the first, at index {index}, is {first} and should be {wanted}")
+            .into())
     }
 }
 
@@ -89,7 +94,9 @@ pub fn are_alike(a: Scalar, b: Scalar) -> bool {
 fn is_close(found: Number, expected: Number, tolerance: Tolerance) -> bool {
     let (Number::Float(found), Number::Float(expected)) = (found, expected) else { return found == expected };
     let allowed = tolerance.absolute + tolerance.relative * expected.abs();
-    found == expected || (found.is_nan() && expected.is_nan()) || (expected.is_finite() && (found - expected).abs() <= allowed)
+    found == expected
+        || (found.is_nan() && expected.is_nan())
+        || (expected.is_finite() && (found - expected).abs() <= allowed)
 }
 
 /// The shortest text that reads back as the same number.

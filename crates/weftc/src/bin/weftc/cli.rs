@@ -16,6 +16,8 @@ pub enum Command {
     Run(Run),
     /// List kernels, their arguments, specialisation constants and sizes.
     Info(Info),
+    /// Make a binary from assembly text.
+    Asm(Asm),
     /// Print the assembly text of a binary.
     Disasm(Disasm),
     /// List the targets to compile for.
@@ -112,6 +114,27 @@ pub struct Info {
     pub json: bool,
     #[command(flatten)]
     pub options: CompileOptions,
+}
+
+#[derive(Args)]
+pub struct Asm {
+    /// Text as `weftc disasm` prints it, or - for standard input.
+    pub file: PathBuf,
+    /// A name from `weftc targets`, or `native` for the local GPU.
+    #[arg(short, long, value_parser = target_name)]
+    pub target: String,
+    /// Without it, the binary goes to STEM.cubin and bare instructions to STEM.bin. --listing alone writes no file.
+    #[arg(short, long, value_name = "OUT")]
+    pub output: Option<PathBuf>,
+    /// Write bare instructions, in no container.
+    #[arg(long)]
+    pub raw: bool,
+    /// Print LINE, HEX and TEXT, with tabs between, for each good line.
+    #[arg(long)]
+    pub listing: bool,
+    /// The subgroup size that the code is for. It changes nothing on NVIDIA GPUs.
+    #[arg(long, value_name = "N")]
+    pub subgroup_size: Option<u32>,
 }
 
 #[derive(Args)]
@@ -224,7 +247,8 @@ impl Args for Macros {
 
 impl FromArgMatches for Macros {
     fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given = |id| matches.indices_of(id).into_iter().flatten().zip(matches.get_many::<String>(id).into_iter().flatten());
+        let given =
+            |id| matches.indices_of(id).into_iter().flatten().zip(matches.get_many::<String>(id).into_iter().flatten());
         let defined = given("define").map(|(at, text)| {
             let (name, value) = text.split_once('=').unwrap_or((text, "1"));
             (at, (name.to_owned(), Some(value.to_owned())))
@@ -288,7 +312,8 @@ fn vulkan_minor_version(text: &str) -> Result<u32, &'static str> {
 }
 
 fn register_cap(text: &str) -> Result<RegisterCap, &'static str> {
-    if text == "auto" { Ok(None) } else { text.parse().map(Some).map_err(|_| "give a number or `auto`") }.map(RegisterCap)
+    if text == "auto" { Ok(None) } else { text.parse().map(Some).map_err(|_| "give a number or `auto`") }
+        .map(RegisterCap)
 }
 
 fn switch(text: &str) -> Result<bool, &'static str> {

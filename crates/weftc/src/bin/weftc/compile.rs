@@ -1,13 +1,13 @@
-//! `weftc compile` and `weftc disasm`.
+//! `weftc compile`.
 
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use weftc::{Binary, Module, Options, Target};
+use weftc::{Binary, Module, Target};
 
-use crate::cli::{Compile, Disasm, Emit, wrong_usage};
-use crate::files::{self, Loaded};
 use crate::Result;
+use crate::cli::{Compile, Emit};
+use crate::files::{self, Loaded};
 
 pub fn compile(command: &Compile) -> Result<()> {
     let target: Target = command.target.parse()?;
@@ -15,7 +15,8 @@ pub fn compile(command: &Compile) -> Result<()> {
         return Err(format!("{} is a binary already; `weftc disasm` prints it", command.input.name()).into());
     };
     let module = Module::read(&source, &command.options.to_library())?;
-    let path = command.output.clone().unwrap_or_else(|| default_output(command, target));
+    let default = if command.emit == Emit::Bin { command.input.output_name(target.extension()) } else { "-".into() };
+    let path = command.output.clone().unwrap_or(default);
     if command.emit == Emit::Ir {
         let binary = command.stats.then(|| module.clone().compile(target)).transpose()?;
         let (text, report) = module.ir_text(target)?;
@@ -31,12 +32,6 @@ pub fn compile(command: &Compile) -> Result<()> {
         files::write(&path, binary.bytes())?;
     }
     if command.stats { show_statistics(&binary, &path) } else { Ok(()) }
-}
-
-fn default_output(command: &Compile, target: Target) -> PathBuf {
-    let name = command.input.name();
-    let stem = Path::new(&name).file_stem().unwrap_or_default().to_string_lossy();
-    if command.emit == Emit::Bin { format!("{stem}.{}", target.extension()).into() } else { "-".into() }
 }
 
 /// They go to standard output unless the code does.
@@ -62,26 +57,4 @@ fn show_statistics(binary: &Binary, output: &Path) -> Result<()> {
         return Ok(());
     }
     files::print(&text)
-}
-
-pub fn disassemble(command: &Disasm) -> Result<()> {
-    let target = command.target.as_deref().map(str::parse::<Target>).transpose()?;
-    let in_file = |error| format!("{}: {error}", command.input.name());
-    if let Some(target) = target.filter(|_| command.raw) {
-        return files::print(&target.disassemble(&command.input.bytes()?).map_err(in_file)?);
-    }
-    let binary = match (command.input.load()?, target) {
-        (Loaded::Binary(binary), Some(target)) if target != binary.target() => {
-            return Err(format!("{} is for {}, not {target}", command.input.name(), binary.target()).into());
-        }
-        (Loaded::Binary(binary), _) => binary,
-        (Loaded::Source(source), Some(target)) => {
-            let mut options = Options::default();
-            options.subgroup_size = command.subgroup_size;
-            weftc::compile(&source, target, &options)?
-        }
-        (Loaded::Source(_), None) => wrong_usage("a source must be compiled first, which needs -t TARGET"),
-    };
-    files::show_report(binary.report(), false);
-    files::print(&binary.disassemble().map_err(in_file)?)
 }

@@ -1,7 +1,7 @@
 //! The command's input and output.
 
 use std::io::{ErrorKind, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use weftc::{Binary, Report, Source};
 
@@ -20,6 +20,11 @@ impl Input {
 
     pub fn name(&self) -> String {
         if self.is_standard_input() { "stdin".into() } else { self.file.to_string_lossy().into_owned() }
+    }
+
+    /// A file in the current folder with the same stem.
+    pub fn output_name(&self, extension: &str) -> PathBuf {
+        format!("{}.{extension}", Path::new(&self.name()).file_stem().unwrap_or_default().to_string_lossy()).into()
     }
 
     pub fn bytes(&self) -> Result<Vec<u8>> {

@@ -1,6 +1,7 @@
 //! The `weftc` command.
 
 mod array;
+mod assembly;
 mod cli;
 mod compile;
 mod files;
@@ -22,7 +23,9 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 fn main() -> ExitCode {
     // The library turns its panics into errors, which are printed once, below.
     if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|panic| drop(panic.location().map(|place| files::note(&format!("at {place}:"))))));
+        std::panic::set_hook(Box::new(|panic| {
+            drop(panic.location().map(|place| files::note(&format!("at {place}:"))))
+        }));
     }
     match execute(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
@@ -38,7 +41,8 @@ fn execute(command: Command) -> Result<()> {
         Command::Compile(command) => compile::compile(&command),
         Command::Run(command) => run::run(&command),
         Command::Info(command) => info::info(&command),
-        Command::Disasm(command) => compile::disassemble(&command),
+        Command::Asm(command) => assembly::assemble(&command),
+        Command::Disasm(command) => assembly::disassemble(&command),
         Command::Targets => {
             let lines = Target::all().into_iter().map(|target| format!("{target:10} {}\n", target.description()));
             files::print(&lines.collect::<String>())

@@ -4,15 +4,16 @@ use std::path::Path;
 
 use weftc::{ArgumentKind, Arguments, Buffer, Device, Kernel, KernelInfo, Number, Scalar};
 
+use crate::Result;
 use crate::array::{Array, are_alike, format_number};
 use crate::cli::Run;
 use crate::files::{self, Loaded};
 use crate::values::{self, Item, Random, Value};
-use crate::Result;
 
 pub fn run(command: &Run) -> Result<()> {
     let (device, kernel) = load(command)?;
-    let mut bound = Bound { device, info: kernel.info(), arguments: Arguments::new(kernel.info()), buffers: Vec::new() };
+    let mut bound =
+        Bound { device, info: kernel.info(), arguments: Arguments::new(kernel.info()), buffers: Vec::new() };
     bound.bind_all(command)?;
 
     // A wrong key or file is reported before the kernel runs, and so before any file is written.
@@ -23,7 +24,8 @@ pub fn run(command: &Run) -> Result<()> {
     kernel.launch(command.groups, &bound.arguments)?;
 
     for key in &command.print {
-        let numbers: String = bound.contents(key)?.numbers().map(|(ty, n)| format!(" {}", format_number(ty, n))).collect();
+        let numbers: String =
+            bound.contents(key)?.numbers().map(|(ty, n)| format!(" {}", format_number(ty, n))).collect();
         files::print(&format!("{key}:{numbers}\n"))?;
     }
     for (key, path) in &command.save {
@@ -131,7 +133,9 @@ impl Bound<'_> {
     fn set_from_array(&mut self, key: &str, array: &Array) -> Result<()> {
         Ok(match array.scalar {
             None | Some(Scalar::U8) => self.arguments.set_bytes(key, &array.bytes)?,
-            Some(_) => self.arguments.set_numbers(key, &array.numbers().map(|(_, number)| number).collect::<Vec<_>>())?,
+            Some(_) => {
+                self.arguments.set_numbers(key, &array.numbers().map(|(_, number)| number).collect::<Vec<_>>())?
+            }
         })
     }
 
@@ -182,7 +186,8 @@ fn check_element(key: &str, given: Option<Scalar>, declared: Option<Scalar>) -> 
     match given.zip(declared) {
         Some((Scalar::U8 | Scalar::I8, declared)) if !declared.is_float() => Ok(()),
         Some((given, declared)) if !are_alike(given, declared) => {
-            Err(format!("`{key}` is a buffer of {declared}, but its value is of {given}; a .bin file passes raw bytes").into())
+            Err(format!("`{key}` is a buffer of {declared}, but its value is of {given}; a .bin file passes raw bytes")
+                .into())
         }
         _ => Ok(()),
     }

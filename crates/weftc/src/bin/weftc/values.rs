@@ -55,7 +55,9 @@ pub fn parse<'a>(text: &'a str, random: &mut Random) -> Result<Value<'a>> {
             let count = count.parse().map_err(|_| format!("`{count}` is not a count"))?;
             generate(kind, scalar.parse()?, count, random).map(Value::Array)
         }
-        [kind @ ("zeros" | "range" | "random"), ..] => Err(format!("write {kind}:TYPE:COUNT, as in {kind}:f32:1024").into()),
+        [kind @ ("zeros" | "range" | "random"), ..] => {
+            Err(format!("write {kind}:TYPE:COUNT, as in {kind}:f32:1024").into())
+        }
         ["local", _] => Err("this kernel has no parameter in local memory".into()),
         _ => text.split(',').map(item).collect::<Result<_>>().map(Value::List),
     }
@@ -65,7 +67,8 @@ fn item(text: &str) -> Result<Item<'_>> {
     match text.trim().strip_prefix('@') {
         Some(key) => Ok(Item::Address(key)),
         None => text.parse().map(Item::Number).map_err(|error| {
-            format!("{error}; a value is numbers, FILE.npy, FILE.bin, @KEY, or zeros, range or random with :TYPE:COUNT").into()
+            format!("{error}; a value is numbers, FILE.npy, FILE.bin, @KEY, or zeros, range or random with :TYPE:COUNT")
+                .into()
         }),
     }
 }
@@ -105,7 +108,8 @@ pub fn fill(layout: &BufferInfo, numbers: &[Number]) -> Result<Array> {
     let used = places.iter().map(|&(offset, scalar)| offset + scalar.size() as u64).max().unwrap_or_default();
     let mut bytes = zeros(layout.padded_size(used))?;
     for ((offset, scalar), &number) in places.into_iter().zip(numbers) {
-        bytes[offset as usize..][..scalar.size()].copy_from_slice(&scalar.encode(number)?.to_le_bytes()[..scalar.size()]);
+        bytes[offset as usize..][..scalar.size()]
+            .copy_from_slice(&scalar.encode(number)?.to_le_bytes()[..scalar.size()]);
     }
     Ok(Array { bytes, ..Array::default() })
 }

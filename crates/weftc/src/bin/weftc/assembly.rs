@@ -1,0 +1,62 @@
+//! `weftc asm` and `weftc disasm`.
+
+use weftc::{Options, Target};
+
+use crate::Result;
+use crate::cli::{Asm, Disasm, Input, wrong_usage};
+use crate::files::{self, Loaded};
+
+pub fn assemble(command: &Asm) -> Result<()> {
+    let (target, input) = (command.target.parse::<Target>()?, Input { file: command.file.clone(), language: None });
+    let text = String::from_utf8_lossy(&input.bytes()?).trim_start_matches('\u{feff}').to_owned();
+    let assembly = target.assemble(&text)?;
+    if command.listing {
+        let lines: Vec<_> = text.lines().collect();
+        let row = |(line, bytes): &(usize, Vec<u8>)| {
+            let hex: String = bytes.iter().map(|byte| format!("{byte:02x}")).collect();
+            format!("{line}\t{hex}\t{}\n", lines[line - 1].trim())
+        };
+        files::print(&assembly.instructions.iter().map(row).collect::<String>())?;
+    }
+    if !assembly.errors.is_empty() {
+        let messages: Vec<_> = assembly.errors.iter().map(|error| format!("{}:{error}", input.name())).collect();
+        return Err(messages.join("\n").into());
+    }
+    let path = match &command.output {
+        None if command.listing => return Ok(()),
+        None => input.output_name(if command.raw { "bin" } else { target.extension() }),
+        Some(path) => path.clone(),
+    };
+    if command.raw {
+        return files::write(
+            &path,
+            &assembly.instructions.into_iter().flat_map(|(_, bytes)| bytes).collect::<Vec<_>>(),
+        );
+    }
+    files::write(
+        &path,
+        &assembly.binary.ok_or("instructions stand before any `.kernel` line; --raw assembles bare ones")?,
+    )
+}
+
+pub fn disassemble(command: &Disasm) -> Result<()> {
+    let target = command.target.as_deref().map(str::parse::<Target>).transpose()?;
+    let in_file = |error| format!("{}: {error}", command.input.name());
+    if let Some(target) = target.filter(|_| command.raw) {
+        return files::print(&target.disassemble(&command.input.bytes()?).map_err(in_file)?);
+    }
+    let binary = match (command.input.load()?, target) {
+        (Loaded::Binary(binary), Some(target)) if target != binary.target() => {
+            return Err(format!("{} is for {}, not {target}", command.input.name(), binary.target()).into());
+        }
+        (Loaded::Binary(binary), _) => binary,
+        (Loaded::Source(source), Some(target)) => {
+            let mut options = Options::default();
+            options.subgroup_size = command.subgroup_size;
+            weftc::compile(&source, target, &options)?
+        }
+        (Loaded::Source(_), None) => wrong_usage("a source must be compiled first, which needs -t TARGET"),
+    };
+    files::show_report(binary.report(), false);
+    files::print(&binary.disassemble().map_err(in_file)?)
+}

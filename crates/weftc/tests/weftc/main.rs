@@ -1,0 +1,7 @@
+//! Tests of the library and the command.
+
+mod command;
+mod library;
+mod malformed;
+mod npy;
+mod precision;
