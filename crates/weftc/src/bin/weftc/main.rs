@@ -21,12 +21,6 @@ use weftc::{Device, Target};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
-    // The library turns its panics into errors, which are printed once, below.
-    if std::env::var_os("RUST_BACKTRACE").is_none() {
-        std::panic::set_hook(Box::new(|panic| {
-            drop(panic.location().map(|place| files::note(&format!("at {place}:"))))
-        }));
-    }
     match execute(Command::parse()) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
