@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use serde_json::{Value, json};
 use weftc::{ErrorKind, Options, Source};
 
-use crate::cache::{files_in, output_of, stem};
+use crate::cache::{output_of, stem};
 use crate::parts::{Context, Tally};
 use crate::{corpus, sass};
 
@@ -25,8 +25,7 @@ enum Outcome {
 }
 
 pub fn run(context: &Context) -> Result<()> {
-    let mut files = files_in(&corpus::ggml(context.cache)?, "spv")?;
-    files.extend(files_in(&corpus::vello(context.cache)?, "wgsl")?);
+    let mut files = corpus::files(context.cache)?;
     files.retain(|file| context.selects(&file.to_string_lossy()));
     let scratch = tempfile::tempdir()?;
     let outcomes: Vec<_> = files.par_iter().map(|file| in_own_process(file, scratch.path())).collect();

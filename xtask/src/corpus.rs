@@ -22,6 +22,11 @@ pub fn fetch_all(cache: &Cache) -> Result<()> {
     Ok(())
 }
 
+/// Every file of both corpora.
+pub fn files(cache: &Cache) -> Result<Vec<PathBuf>> {
+    Ok([files_in(&ggml(cache)?, "spv")?, files_in(&vello(cache)?, "wgsl")?].concat())
+}
+
 /// A folder with a `.spv` file for each variant, made by ggml's own generator.
 pub fn ggml(cache: &Cache) -> Result<PathBuf> {
     cache.entry("ggml-vulkan", GGML_CRATE, |folder| {

@@ -5,6 +5,7 @@ mod bundle;
 mod cache;
 mod compile_corpus;
 mod corpus;
+mod generated;
 mod instructions;
 mod launch;
 mod oracles;

@@ -17,7 +17,7 @@ pub const CONFORMANCE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_simulators },
     Part { name: crate::bench::small::PART, run: crate::bench::small::on_simulators },
     Part { name: "corpus", run: crate::compile_corpus::run },
-    // Each part prints what it checked.
+    Part { name: "generated", run: crate::generated::on_emulators },
     Part { name: "sass-encodings", run: sass::nvdisasm::run },
     Part { name: "sass-ptxas", run: sass::vendor_kernels::run },
     Part { name: "sass-forms", run: sass::forms::on_emulator },
@@ -29,7 +29,7 @@ pub const CONFORMANCE: &[Part] = &[
 pub const HARDWARE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_gpu },
     Part { name: crate::bench::small::PART, run: crate::bench::small::on_gpu },
-    // Each part prints what it checked on the GPU.
+    Part { name: "generated", run: crate::generated::on_gpu },
     Part { name: "sass-forms", run: sass::forms::on_gpu },
     Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },
     Part { name: "sass-latency", run: sass::latency::on_gpu },

@@ -170,7 +170,8 @@ impl Format {
     #[inline]
     pub fn mul(self, a: u64, b: u64, mode: Mode) -> u64 {
         if mode.rounding == Rounding::NearestEven {
-            return self.round(self.operand(a, mode) * self.operand(b, mode), mode);
+            let product = self.operand(a, mode) * self.operand(b, mode);
+            return self.flush_tiny(self.round(product, mode), mode, || product);
         }
         let [a, b] = [a, b].map(|bits| self.flush(bits, mode).into());
         self.finish(soft!(self, F => F::from_bits(a).mul_r(F::from_bits(b), mode.round())), mode)
@@ -196,7 +197,18 @@ impl Format {
                 soft!(self, F => F::from_bits(a).mul_add_r(F::from_bits(b), F::from_bits(c), mode.round()))
             }
         };
-        self.finish(bits, mode)
+        self.flush_tiny(self.finish(bits, mode), mode, || self.value(a).mul_add(self.value(b), self.value(c)))
+    }
+
+    /// GPUs also flush a product that only the coarser steps of denormals round up to the least normal number.
+    #[inline]
+    pub fn flush_tiny(self, rounded: u64, mode: Mode, exact: impl FnOnce() -> f64) -> u64 {
+        let (magnitude, least_normal) = (|bits| bits & (self.sign() - 1), 1 << self.mantissa_bits());
+        let is_tiny = mode.denormals == Denormals::Flush
+            && self != Self::F64
+            && magnitude(rounded) == least_normal
+            && magnitude(self.round(2.0 * exact(), mode)) < 2 * least_normal;
+        if is_tiny { rounded & self.sign() } else { rounded }
     }
 
     pub fn sqrt(self, a: u64, mode: Mode) -> u64 {

@@ -1,6 +1,6 @@
 //! Conversions.
 
-use super::float::{flush_tiny, mode};
+use super::float::mode;
 use super::integer::{extend, first_bit};
 use super::{Context, Outcome, operands};
 use weftc_ir::float::{Denormals, Format, Mode, Rounding};
@@ -48,7 +48,7 @@ pub fn between_floats(context: &mut Context, inst: &Inst) -> Outcome {
     let result = context.in_active_lanes(|lane| {
         let value = source.operand(b[lane], mode_of(source));
         let value = if inst.opcode == Opcode::FRND { whole(value, mode.rounding) } else { value };
-        flush_tiny(format, mode_of(format), format.round(value, mode_of(format)), || value)
+        format.flush_tiny(format.round(value, mode_of(format)), mode_of(format), || value)
     });
     context.set_sized(d, format == Format::F64, &result);
     Ok(())

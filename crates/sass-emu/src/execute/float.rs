@@ -93,7 +93,7 @@ pub fn arithmetic(context: &mut Context, inst: &Inst) -> Outcome {
         // A sum that is this small is exact.
         if mode.denormals == Denormals::Flush && !matches!(inst.opcode, FADD | HADD2) {
             result = from_fn(|lane| {
-                flush_tiny(format, mode, result[lane], || {
+                format.flush_tiny(result[lane], mode, || {
                     let [a, b, c] = [a[lane], b[lane], c[lane]].map(|bits| format.operand(bits, mode));
                     (a * scale(mods).unwrap_or(1.0)).mul_add(b, c)
                 })
@@ -101,15 +101,6 @@ pub fn arithmetic(context: &mut Context, inst: &Inst) -> Outcome {
         }
         Ok(if mods.has(Mod::SAT) { result.map(|bits| format.saturate(bits, mode)) } else { result })
     })
-}
-
-/// The hardware also flushes a result that only the coarser steps of denormals round up to the least normal number.
-pub fn flush_tiny(format: Format, mode: Mode, rounded: u64, exact: impl FnOnce() -> f64) -> u64 {
-    let (magnitude, least_normal) = (|bits| bits & (format.sign() - 1), 1 << format.mantissa_bits());
-    let is_tiny = mode.denormals == Denormals::Flush
-        && magnitude(rounded) == least_normal
-        && magnitude(format.round(2.0 * exact(), mode)) < 2 * least_normal;
-    if is_tiny { rounded & format.sign() } else { rounded }
 }
 
 fn scale(mods: Mods) -> Option<f64> {
