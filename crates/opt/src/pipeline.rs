@@ -3,7 +3,7 @@
 use weftc_ir::{Error, Kernel, Result, Target, verify};
 
 use crate::code::Code;
-use crate::copy::{Copier, Pass};
+use crate::copy::{Copier, Pass, Simplify};
 use crate::emit::Emitter;
 use crate::passes::*;
 use crate::{Options, expand};
@@ -27,9 +27,21 @@ const fn optional(name: &'static str, run: fn(&mut Unit) -> Result<()>) -> Step 
 const PIPELINE: &[Step] = &[
     needed("inline", inline::run),
     optional("promote", promote::constant_offsets),
-    optional("select-arrays", promote::small_arrays),
+    optional("unroll", unroll::run),
+    // Unrolling makes array indices constant.
+    optional("promote", promote::small_arrays),
+    optional("if-convert", if_convert::run),
     needed("lower", expand::run),
+    optional("fuse", fuse::run),
+    // Counted loops are recognised by a limit and a step that are outside them.
+    optional("hoist", hoist::run),
+    optional("unroll-partly", unroll_partly::run),
+    optional("addresses", addresses::run),
+    optional("vectorize", vectorize::run),
+    optional("rotate", rotate::run),
+    optional("hoist", hoist::run),
     needed("lower-subgroups", expand::subgroup::run),
+    optional("simplify", |unit| unit.rewrite(&mut Simplify)),
 ];
 
 /// The names that [`Options`] takes, in the order of each pass's first run.

@@ -181,7 +181,7 @@ impl<'k> Emitter<'k> {
         value
     }
 
-    fn is_visible(&self, value: Value) -> bool {
+    pub fn is_visible(&self, value: Value) -> bool {
         self.regions.is_open(self.homes[value.index()])
     }
 

@@ -1,5 +1,16 @@
 //! The passes, one to a file.
 
+pub mod addresses;
 pub mod dead_code;
+pub mod fuse;
+pub mod hoist;
+pub mod if_convert;
 pub mod inline;
 pub mod promote;
+pub mod rotate;
+pub mod unroll;
+pub mod unroll_partly;
+pub mod vectorize;
+
+mod top_tested;
+mod trips;

@@ -1,0 +1,123 @@
+//! Unrolls loops fully.
+
+use weftc_ir::{Op, Result, Space, Unroll, Value};
+
+use super::trips;
+use crate::code::Code;
+use crate::copy::{Copier, Pass};
+use crate::facts::Facts;
+use crate::pipeline::Unit;
+
+/// The most instructions that a loop may become: ordinarily, when that may put an array in registers, and on request.
+const BUDGET: usize = 320;
+const BUDGET_FOR_ARRAYS: usize = 6000;
+const BUDGET_ON_REQUEST: usize = 60_000;
+/// Nothing more is unrolled in a function of this size.
+const FUNCTION_BUDGET: usize = 150_000;
+const MAX_TRIPS: usize = 1024;
+
+pub fn run(unit: &mut Unit) -> Result<()> {
+    if unit.code.has(|op| matches!(op, Op::Loop(_))) { unit.rewrite(&mut UnrollFully) } else { Ok(()) }
+}
+
+struct UnrollFully;
+
+impl Pass for UnrollFully {
+    fn visit(&mut self, copier: &mut Copier, value: Value) {
+        let source = copier.source;
+        if matches!(source[value].op, Op::Loop(_)) && copier.out.function.body.len() < FUNCTION_BUDGET {
+            let mut outside = |value| {
+                let copy = copier.get(value);
+                copier.out.facts(copy)
+            };
+            if let Some(trips) = worthwhile_trips(source, value, Weight::of_body(source, value), &mut outside) {
+                return self.unroll(copier, value, trips);
+            }
+        }
+        copier.copy(self, value);
+    }
+}
+
+impl UnrollFully {
+    fn unroll(&mut self, copier: &mut Copier, construct: Value, trips: usize) {
+        let (source, mut next) = (copier.source, copier.args(construct));
+        copier.begin_block_for(construct);
+        // The last copy runs only as far as the exit.
+        for _ in 0..=trips {
+            if !copier.out.is_terminated() && copier.out.has_room() {
+                copier.set_all(source.loop_params(construct), &next);
+                next = copier.iteration(self, construct, source.extent(construct).open + 1);
+            }
+        }
+        if !copier.out.is_terminated() {
+            copier.out.terminate(Op::Unreachable);
+        }
+        copier.end(self, construct);
+    }
+}
+
+fn worthwhile_trips(
+    code: &Code,
+    construct: Value,
+    weight: Weight,
+    outside: &mut dyn FnMut(Value) -> Facts,
+) -> Option<usize> {
+    let budget = match code[construct].op {
+        Op::Loop(Unroll::Always) => BUDGET_ON_REQUEST,
+        Op::Loop(Unroll::Never) => return None,
+        _ if weight.indexes_array => BUDGET_FOR_ARRAYS,
+        _ if weight.has_loop => 0,
+        _ => BUDGET,
+    };
+    trips::bound(code, construct, (budget / weight.size.max(1)).clamp(1, MAX_TRIPS), outside)
+}
+
+/// One iteration, once the loops inside it are unrolled.
+#[derive(Clone, Copy, Default)]
+struct Weight {
+    size: usize,
+    /// The loop's own parameters decide the offset of an access to a private array.
+    indexes_array: bool,
+    has_loop: bool,
+}
+
+impl Weight {
+    fn of_body(code: &Code, construct: Value) -> Self {
+        let span = code.extent(construct);
+        let (mut weight, mut position) = (Self::default(), span.open + 1);
+        while position < span.end {
+            let value = code.body[position];
+            match code[value].op {
+                Op::Loop(_) => {
+                    let inner = Self::of_body(code, value);
+                    let trips = worthwhile_trips(code, value, inner, &mut |value| code.facts(value));
+                    weight.size += inner.size * trips.unwrap_or(1).max(1);
+                    weight.has_loop |= inner.has_loop || trips.is_none();
+                    position = code.extent(value).end;
+                }
+                Op::Alu(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Subgroup(_) | Op::Barrier(_) => {
+                    weight.size += 1;
+                }
+                _ => {}
+            }
+            position += 1;
+        }
+        weight.indexes_array = code.body[span.open..span.end].iter().any(|&value| {
+            let is_array = code[value].op.access().is_some_and(|access| access.space == Space::Private);
+            is_array && follows_counter(code, construct, code.args(value)[1], 6)
+        });
+        weight
+    }
+}
+
+fn follows_counter(code: &Code, construct: Value, value: Value, depth: u32) -> bool {
+    match code[value].op {
+        _ if !code.is_inside(value, construct) => false,
+        Op::Param => code.loop_params(construct).contains(&value),
+        op => {
+            op.is_pure()
+                && depth > 0
+                && code.args(value).iter().any(|&arg| follows_counter(code, construct, arg, depth - 1))
+        }
+    }
+}
