@@ -1,0 +1,6 @@
+//! The optimiser's tests. All compare values on the interpreter.
+
+mod expansions;
+mod harness;
+mod memory_loops;
+mod rules;
