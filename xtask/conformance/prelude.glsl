@@ -40,7 +40,7 @@ void same(uint line, uint64_t x) { same(line, uint(x)); same(line, uint(x >> 32)
 void same(uint line, int64_t x) { same(line, uint64_t(x)); }
 // Any NaN matches any NaN.
 void same(uint line, float x) { uint bits = floatBitsToUint(x); same(line, bits << 1 > 0xff000000u ? 0x7fc00000u : bits); }
-void same(uint line, float16_t x) { same(line, float(x)); }
+void same(uint line, float16_t x) { same(line, min(float16BitsToUint16(x) & 0x7fffu, 0x7c01u)); same(line, x < 0.0hf); }
 void same(uint line, double x) { same(line, min(doubleBitsToUint64(x) << 1 >> 1, 0x7ff0000000000001ul)); same(line, x < 0); }
 void same(uint line, uvec4 x) { for (int i = 0; i < 4; i++) same(line, x[i]); }
 void same(uint line, vec4 x) { for (int i = 0; i < 4; i++) same(line, x[i]); }

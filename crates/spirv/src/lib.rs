@@ -28,6 +28,8 @@ pub struct Options<'a> {
     pub workgroup_size: Option<[u32; 3]>,
     /// Clamps indices into arrays of known length; outside a buffer, loads give zero and stores do nothing.
     pub bounds_checks: bool,
+    /// Takes shift counts modulo the width, as WGSL does. SPIR-V leaves larger ones undefined.
+    pub wraps_shift_counts: bool,
     /// Lets the optimiser ignore NaN and infinity wherever the module does not ask to keep them.
     pub fast_math: bool,
 }

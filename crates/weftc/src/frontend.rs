@@ -46,6 +46,7 @@ impl Read {
             specialization: &specialization,
             workgroup_size: options.workgroup_size,
             bounds_checks: options.bounds_checks.unwrap_or(is_wgsl),
+            wraps_shift_counts: is_wgsl,
             fast_math: options.fast_math,
         };
         let entries = weftc_spirv::read(words, &reader).map_err(|error| Error::inner(error).in_file(&source.name))?;

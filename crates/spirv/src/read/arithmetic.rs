@@ -30,9 +30,9 @@ fn integer(op: Op) -> Option<Handler> {
         ISubBorrow => Value(|r, o| r.read_pairs(o, |e, [a, b]| e.sub_borrow(a, b))),
         UMulExtended => Value(|r, o| r.read_pairs(o, |e, [a, b]| [e.mul(a, b), e.alu(Alu::UMulHi, &[a, b])])),
         SMulExtended => Value(|r, o| r.read_pairs(o, |e, [a, b]| [e.mul(a, b), e.alu(Alu::SMulHi, &[a, b])])),
-        ShiftLeftLogical => Binary(|e, x, count| e.shl(x, e.to_u32(count))),
-        ShiftRightLogical => Binary(|e, x, count| e.ushr(x, e.to_u32(count))),
-        ShiftRightArithmetic => Binary(|e, x, count| e.sshr(x, e.to_u32(count))),
+        ShiftLeftLogical => Value(|r, o| r.read_shift(o, Alu::Shl)),
+        ShiftRightLogical => Value(|r, o| r.read_shift(o, Alu::UShr)),
+        ShiftRightArithmetic => Value(|r, o| r.read_shift(o, Alu::SShr)),
         BitwiseAnd | LogicalAnd => Direct(Alu::And),
         BitwiseOr | LogicalOr => Direct(Alu::Or),
         BitwiseXor | LogicalNotEqual => Direct(Alu::Xor),
@@ -158,6 +158,14 @@ impl Reader<'_> {
         let count = operands.iter().map(|operand| operand.len()).min().unwrap_or_default();
         let pairs = (0..count).map(|index| function(self.emit, operands.each_ref().map(|operand| operand[index])));
         Ok(pairs.map(|[a, b]| (a, b)).unzip().into())
+    }
+
+    fn read_shift(&mut self, operation: Operation, alu: Alu) -> Result<()> {
+        let (emit, wraps) = (self.emit, self.options.wraps_shift_counts);
+        self.componentwise(operation, |[x, count]| {
+            let count = emit.to_u32(count);
+            emit.alu(alu, &[x, if wraps { emit.and(count, emit.u32(emit.ty(x).bits() - 1)) } else { count }])
+        })
     }
 
     fn read_integer_dot(&mut self, operation: Operation, signs: Signs, accumulates: bool) -> Result<()> {

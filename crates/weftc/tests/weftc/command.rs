@@ -3,7 +3,7 @@
 //! In a case, `--- NAME` starts a file and `$ weftc ...` a command, which runs in a folder that holds the files. After a
 //! command, `> TEXT` is the next line of its whole output, `~ TEXT` a part of its output, `! TEXT` a part of its
 //! messages, and `? N` its exit status if that is not 0. `$ cat FILE` prints a file, and `< FILE` gives standard input.
-//! A command with `DEVICE` in it runs on each simulator, with and without optimisation.
+//! A command with `DEVICE` in it runs on each simulator, with and without optimisation. `## ` starts a comment.
 
 use std::fs::{self, File};
 use std::path::Path;
@@ -58,7 +58,7 @@ fn check_on_each_device(folder: &Path, line: &str, expectations: &[&str]) {
 fn run_case(text: &str) {
     let folder = tempfile::tempdir().unwrap();
     let lines: Vec<_> = text.lines().collect();
-    for section in lines.chunk_by(|_, next| !next.starts_with("--- ") && !next.starts_with("$ ")) {
+    for section in lines.chunk_by(|_, next| !["--- ", "$ ", "## "].iter().any(|mark| next.starts_with(mark))) {
         if let Some(name) = section[0].strip_prefix("--- ") {
             let path = folder.path().join(name);
             fs::create_dir_all(path.with_file_name("")).unwrap();

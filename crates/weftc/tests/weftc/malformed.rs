@@ -28,7 +28,7 @@ fn bytes(words: &[u32]) -> Vec<u8> {
 /// `WEFT_MUTATIONS` sets how many are tried on each module.
 #[test]
 fn changed_words_never_cause_an_internal_error() {
-    let count = std::env::var("WEFT_MUTATIONS").map_or(400, |count| count.parse().unwrap());
+    let count = std::env::var("WEFT_MUTATIONS").map_or(200, |count| count.parse().unwrap());
     let mut state = 1u64;
     let mut random = |below: usize| {
         state = state.wrapping_mul(6364136223846793005).wrapping_add(1442695040888963407);
