@@ -5,7 +5,7 @@
 use crate::program::{Program, Step, number};
 use crate::registers::Lanes;
 use std::collections::VecDeque;
-use weftc_sass::timing::{self, Class, LONGEST_DISTANCE, Port, SCOREBOARD_DELAY};
+use weftc_sass::timing::{self, Class, LONGEST_DISTANCE, Port, Queue, SCOREBOARD_DELAY};
 use weftc_sass::{Access, Control, File, GUARD, Opcode, Sm};
 
 /// A bit for each register of each file.
@@ -41,13 +41,13 @@ pub struct Footprint {
 }
 
 impl Footprint {
-    pub fn new(accesses: &[Access]) -> Self {
+    pub fn new(sm: Sm, accesses: &[Access]) -> Self {
         // The hardware orders the accesses to convergence barriers by itself.
         let checked = || accesses.iter().filter(|access| access.file != File::B);
         Footprint {
             all: RegisterSet::of(checked()),
             written: RegisterSet::of(checked().filter(|access| access.is_write)),
-            read_late: RegisterSet::of(checked().filter(|access| is_read_late(access))),
+            read_late: RegisterSet::of(checked().filter(|access| is_read_late(sm, access))),
             reads_uniform: checked().any(|access| !access.is_write && matches!(access.file, File::UR | File::UP)),
         }
     }
@@ -57,8 +57,8 @@ impl Footprint {
     }
 }
 
-fn is_read_late(access: &Access) -> bool {
-    !access.is_write && timing::is_read_late(access.file)
+fn is_read_late(sm: Sm, access: &Access) -> bool {
+    !access.is_write && timing::is_read_late(sm, access.file)
 }
 
 /// An instruction as a path issued it.
@@ -183,7 +183,7 @@ impl<'a> Hazards<'a> {
             self.wait(1 << number(&step.inst.operands[0]), number(&step.inst.operands[1]) as usize);
         }
         if step.footprint.all.meets(&self.pending_writes) || step.footprint.written.meets(&self.pending_reads) {
-            self.pending.iter().try_for_each(|pending| pending.check(&issue))?;
+            self.pending.iter().try_for_each(|pending| pending.check(program.sm, &issue))?;
         }
         while self.recent.pop_front_if(|(cycle, _)| self.clock - *cycle >= LONGEST_DISTANCE.into()).is_some() {}
         if !step.is_spaced || self.clock < self.straight_from {
@@ -193,6 +193,11 @@ impl<'a> Hazards<'a> {
         }
         if self.is_cache_used || control.reuse != 0 {
             self.use_cache(step)?;
+        }
+        if step.inst.opcode == Opcode::BAR && timing::barrier_ends_shared_reads(program.sm) {
+            let shared =
+                self.pending.iter_mut().filter(|pending| pending.issue.step.timing.queue == Some(Queue::Shared));
+            shared.for_each(|pending| pending.reading = None);
         }
         self.record(issue);
         Ok(())
@@ -306,7 +311,7 @@ fn reads_in_order(earlier: &Step, later: &Step) -> bool {
 }
 
 impl Pending<'_> {
-    fn check(&self, later: &Issue) -> Result<(), String> {
+    fn check(&self, sm: Sm, later: &Issue) -> Result<(), String> {
         let earlier = self.issue.step;
         if !later.step.footprint.depends_on(&earlier.footprint) {
             return Ok(());
@@ -314,7 +319,7 @@ impl Pending<'_> {
         for (register, a, b) in self.issue.conflicts(later) {
             let is_open = match a.is_write {
                 true => self.writing.is_some() && !(b.is_write && writes_in_order(earlier, later.step)),
-                false => self.reading.is_some() && is_read_late(a) && !reads_in_order(earlier, later.step),
+                false => self.reading.is_some() && is_read_late(sm, a) && !reads_in_order(earlier, later.step),
             };
             if is_open {
                 let (does, did) = (verb(b), verb(a));

@@ -79,7 +79,7 @@ impl Step {
             return Err(format!("`{inst}` uses a barrier beyond the {} that are declared", kernel.barriers).into());
         }
         let timing = timing::of(sm, inst.opcode, inst.mods);
-        let footprint = Footprint::new(&accesses);
+        let footprint = Footprint::new(sm, &accesses);
         Ok(Step { index: (pc / INST_BYTES) as usize, inst, accesses, timing, footprint, is_spaced: false })
     }
 }

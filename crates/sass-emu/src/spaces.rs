@@ -3,7 +3,7 @@
 use crate::Options;
 use crate::program::Program;
 use crate::random::Random;
-use weftc_sass::cubin::{ADDRESS_BANK, TABLE_BANK};
+use weftc_sass::cubin::{ADDRESS_BANK, LITERAL_BANK, TABLE_BANK};
 use weftc_sim::{Launch, Memory};
 
 /// The upper words of the generic addresses of shared and local memory.
@@ -55,6 +55,7 @@ impl<'a> Grid<'a> {
     pub fn constant(&self, bank: u8, offset: u32, bytes: u32) -> Result<u64, String> {
         let data: &[u8] = match bank {
             0 => &self.parameters,
+            LITERAL_BANK => &self.program.kernel.literals,
             TABLE_BANK => &self.program.constants,
             ADDRESS_BANK => &self.program.addresses,
             _ => &[],

@@ -123,6 +123,7 @@ impl Assembly {
             [".parameter", offset, size] => {
                 kernel.parameters.push(Parameter { offset: number(offset)?, size: number(size)? })
             }
+            [".literals", digits] => kernel.literals.extend(bytes(digits)?),
             [".constants", digits] => cubin.constants.extend(bytes(digits)?),
             [".globals", digits] => cubin.globals.extend(bytes(digits)?),
             [".global_slot", offset] => cubin.global_slots.push(number(offset)?),

@@ -17,6 +17,7 @@ pub fn disassemble(cubin: &Cubin) -> String {
     }
     for kernel in &cubin.kernels {
         kernel_header(&mut text, kernel);
+        data(&mut text, ".literals", &kernel.literals);
         text += &disassemble_code(cubin.sm, &kernel.code);
     }
     if let Some(interface) = &cubin.interface {

@@ -1,7 +1,9 @@
 //! Encodings and the container. `cargo xtask conformance` compares every form with nvdisasm.
 
+use std::collections::BTreeSet;
 use weftc_sass::cubin::{Cubin, Kernel, Parameter};
-use weftc_sass::{Control, File, Inst, Mod, Mods, Opcode, Operand, Sm, accesses, decode, encode};
+use weftc_sass::timing::{self, Port};
+use weftc_sass::{Control, File, GUARD, Inst, Mod, Mods, Opcode, Operand, Sm, accesses, decode, encode};
 
 const SM: Sm = Sm::Sm90;
 const CONTROL_BITS: u128 = !0 << 105;
@@ -129,11 +131,34 @@ fn accesses_follow_sizes_and_skip_constants() {
     assert!(accesses(SM, &inst(Opcode::MOV, &[], &[Operand::RZ, Operand::RZ])).unwrap().is_empty());
 }
 
+#[test]
+fn no_distance_is_over_the_stated_longest() {
+    let lists = [&[][..], &[Mod::WIDE], &[Mod::HI], &[Mod::F32], &[Mod::MMA]].map(Mods::of);
+    for sm in Sm::ALL {
+        let opcodes = Opcode::ALL.iter().filter(|opcode| opcode.exists_on(sm));
+        let classes: BTreeSet<_> =
+            opcodes.flat_map(|&opcode| lists.map(|mods| timing::of(sm, opcode, mods).class)).collect();
+        let places = [(1, 0), (1, 1), (4, 0), (4, 1), (GUARD, 0)];
+        let ports: Vec<_> =
+            classes.iter().flat_map(|&class| places.map(|(operand, word)| Port { class, operand, word })).collect();
+        for (file, &first) in File::ALL.into_iter().flat_map(|file| ports.iter().map(move |port| (file, port))) {
+            let distances = |&second| {
+                timing::read_after_write(sm, file, first, second)
+                    .max(timing::write_after_write(sm, file, first, second, true))
+            };
+            let longest = timing::longest_distance(sm, file, first.class);
+            assert!(ports.iter().map(distances).all(|distance| distance <= longest), "{sm} {file:?} {first:?}");
+            assert!(longest <= timing::LONGEST_DISTANCE);
+        }
+    }
+}
+
 fn sample_cubin(sm: Sm) -> Cubin {
     let exit = encode(sm, &inst(Opcode::EXIT, &[], &[Operand::PT]), 0).unwrap();
     let first = Kernel {
         name: "first".into(),
         code: exit.to_le_bytes().into(),
+        literals: vec![3; 8],
         registers: 24,
         parameters: vec![Parameter { offset: 0, size: 8 }, Parameter { offset: 8, size: 4 }],
         shared_bytes: 100,

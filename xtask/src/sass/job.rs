@@ -85,7 +85,7 @@ fn with_safe_control(word: u128, pc: u32) -> Result<u128> {
     let writes = weftc_sass::accesses(Sm::Sm90, &inst)?.iter().any(|access| access.is_write && access.file != File::B);
     let reads = weftc_sass::accesses(Sm::Sm90, &inst)?
         .iter()
-        .any(|access| !access.is_write && timing::is_read_late(access.file));
+        .any(|access| !access.is_write && timing::is_read_late(Sm::Sm90, access.file));
     let control = Control {
         write_scoreboard: (is_counted && writes).then_some(0),
         read_scoreboard: (is_counted && reads).then_some(1),

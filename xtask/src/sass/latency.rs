@@ -173,7 +173,7 @@ impl Pair {
     /// Whether the second must wait on a scoreboard for the first.
     fn needs_wait(&self, first: Timing) -> bool {
         match self.dependency {
-            Dependency::WriteAfterRead => first.read_scoreboard && timing::is_read_late(self.file),
+            Dependency::WriteAfterRead => first.read_scoreboard && timing::is_read_late(SM, self.file),
             _ => first.write_scoreboard,
         }
     }

@@ -138,6 +138,7 @@ impl Items<'_> {
             (Some((bits, value)), _) => self.constant(bits, value).map(|(mask, bits)| Test::Differs { mask, bits }),
             (_, Some((bits, "power"))) => Ok(Test::PowerOfTwo { mask: self.source.bits(bits)?.mask() }),
             (_, Some((bits, value))) => self.constant(bits, value).map(|(mask, bits)| Test::Equals { mask, bits }),
+            _ if text == "never" => Ok(Test::Differs { mask: 0, bits: 0 }),
             _ if text == "lossless" => Ok(Test::Lossless),
             _ => Err(format!("`{text}` is not a test")),
         }

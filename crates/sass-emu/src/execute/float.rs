@@ -142,7 +142,7 @@ fn compare_half(context: &Context, inst: &Inst, [a, b]: [&Operand; 2], half: u32
         Some(_) if half == 1 => lanes_where(|lane| a[lane].is_nan() && b[lane].is_nan()),
         Some(extreme) => {
             let wins =
-                |a: f64, b: f64| if extreme == Mod::MIN { a.total_cmp(&b).is_le() } else { a.total_cmp(&b).is_ge() };
+                |a: f64, b: f64| if extreme == Mod::MIN { a.total_cmp(&b).is_le() } else { a.total_cmp(&b).is_gt() };
             lanes_where(|lane| !a[lane].is_nan() && (b[lane].is_nan() || wins(a[lane], b[lane])))
         }
         None => relation(

@@ -169,7 +169,7 @@ pub fn load_constant(context: &mut Context, inst: &Inst) -> Outcome {
 
 pub fn atomic(context: &mut Context, inst: &Inst) -> Outcome {
     let (results, sources) = inst.operands.split_at(match inst.opcode {
-        Opcode::REDG => 0,
+        Opcode::REDG | Opcode::RED => 0,
         Opcode::ATOMS => 1,
         _ => 2,
     });

@@ -72,7 +72,7 @@ pub fn execute(context: &mut Context, step: &Step) -> Outcome<Option<Turn>> {
         LDC | ULDC => memory::load_constant,
         LDG | LD | LDS | LDL => memory::load,
         STG | ST | STS | STL => memory::store,
-        ATOMG | ATOM | ATOMS | REDG => memory::atomic,
+        ATOMG | ATOM | ATOMS | REDG | RED => memory::atomic,
     };
     run(context, inst).map(|()| None)
 }

@@ -7,6 +7,8 @@ use crate::{INST_BYTES, Sm};
 
 pub use read::ReadError;
 
+/// The constant bank that holds [`Kernel::literals`].
+pub const LITERAL_BANK: u8 = 2;
 /// The constant bank that holds [`Cubin::constants`].
 pub const TABLE_BANK: u8 = 3;
 /// The constant bank whose 8-byte slots receive the addresses of [`Cubin::global_slots`].
@@ -31,6 +33,8 @@ pub struct Kernel {
     pub name: String,
     /// Instructions, 16 little-endian bytes each.
     pub code: Vec<u8>,
+    /// Constant bank 2, where ptxas keeps wide immediates before sm_90.
+    pub literals: Vec<u8>,
     /// The highest register used, plus 3.
     pub registers: u32,
     pub parameters: Vec<Parameter>,

@@ -104,6 +104,7 @@ impl<'a> Reader<'a> {
         let mut kernel = Kernel {
             name: name.to_owned(),
             code,
+            literals: self.data(&format!(".nv.constant2.{name}"))?.unwrap_or_default().into(),
             shared_bytes: shared.saturating_sub(sm.abi().shared_base),
             barriers: (text.sh_flags(LE) >> 20 & 0x1f) as u8,
             ..Kernel::default()

@@ -128,6 +128,11 @@ impl Writer {
 
         let records = Section::new(SHT_INFO, elf::SHF_INFO_LINK, 4, self.kernel_records(kernel, bank_symbol));
         self.section(&format!(".nv.info.{name}"), records.linked(SYMBOLS, text));
+        if !kernel.literals.is_empty() {
+            let literals =
+                Section::new(elf::SHT_PROGBITS, elf::SHF_ALLOC | elf::SHF_INFO_LINK, 8, kernel.literals.clone());
+            self.section(&format!(".nv.constant2.{name}"), literals.linked(0, text));
+        }
         if kernel.shared_bytes != 0 {
             let flags = elf::SHF_WRITE | elf::SHF_ALLOC | elf::SHF_INFO_LINK;
             let shared = Section::new(elf::SHT_NOBITS, flags, 16, Vec::new()).linked(0, text);
