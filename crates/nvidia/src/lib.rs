@@ -83,6 +83,7 @@ fn compile_kernel(kernel: &Kernel, options: &Options, cubin: &mut Cubin) -> Resu
     let cycles = control::assign(sm, &mut code.insts)?;
     let offsets = (0..).step_by(INST_BYTES as usize).zip(&code.insts);
     let binary = cubin::Kernel {
+        literals: Vec::new(),
         name: interface.name.clone(),
         code: encode(sm, &code.insts)?,
         registers: (allocation.used[GPR.index()] + HIDDEN_REGISTERS).max(MIN_REGISTERS),

@@ -307,7 +307,8 @@ fn writes_in_order(earlier: &Step, later: &Step) -> bool {
 }
 
 fn reads_in_order(earlier: &Step, later: &Step) -> bool {
-    writes_in_order(earlier, later) || earlier.timing.class == Class::Memory && later.timing.class == Class::Memory
+    let is_memory = |step: &Step| step.timing.class == Class::Memory && step.timing.queue.is_none();
+    writes_in_order(earlier, later) || is_memory(earlier) && is_memory(later)
 }
 
 impl Pending<'_> {

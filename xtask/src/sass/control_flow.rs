@@ -1,4 +1,4 @@
-//! Branches, convergence barriers and workgroup barriers, on the GPU against the emulator.
+//! Branches, barriers and the order within queues, on the GPU against the emulator.
 
 use anyhow::{Context as _, Result, ensure};
 
@@ -8,12 +8,13 @@ use super::job::Job;
 use crate::parts::Context;
 
 /// Each pattern starts at a line `== NAME`, and leaves its results in R4 to R7.
-const PATTERNS: &str = include_str!("../../kernels/sass/control_flow.sass");
+const PATTERNS: [&str; 2] =
+    [include_str!("../../kernels/sass/control_flow.sass"), include_str!("../../kernels/sass/ordering.sass")];
 const LANES: u32 = 64;
 const SEEDS: u64 = 20;
 
 fn jobs(context: &Context) -> impl Iterator<Item = (&'static str, Result<Job>)> {
-    let patterns = PATTERNS.split("\n== ").skip(1).filter_map(|pattern| pattern.split_once('\n'));
+    let patterns = PATTERNS.iter().flat_map(|file| file.split("\n== ").skip(1)).filter_map(|pattern| pattern.split_once('\n'));
     patterns.filter(|(name, _)| context.selects(name)).map(|(name, body)| {
         let bits =
             (0..5).map(|bit| format!("LOP3.LUT P{bit}, RZ, R0, {}, RZ, 0xc0, !PT\n", 1 << bit)).collect::<String>();
