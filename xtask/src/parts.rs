@@ -33,6 +33,7 @@ pub const HARDWARE: &[Part] = &[
     Part { name: "sass-forms", run: sass::forms::on_gpu },
     Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },
     Part { name: "sass-latency", run: sass::latency::on_gpu },
+    Part { name: "sass-throughput", run: sass::throughput::on_gpu },
 ];
 
 #[derive(clap::Args)]

@@ -14,7 +14,8 @@ const LANES: u32 = 64;
 const SEEDS: u64 = 20;
 
 fn jobs(context: &Context) -> impl Iterator<Item = (&'static str, Result<Job>)> {
-    let patterns = PATTERNS.iter().flat_map(|file| file.split("\n== ").skip(1)).filter_map(|pattern| pattern.split_once('\n'));
+    let patterns =
+        PATTERNS.iter().flat_map(|file| file.split("\n== ").skip(1)).filter_map(|pattern| pattern.split_once('\n'));
     patterns.filter(|(name, _)| context.selects(name)).map(|(name, body)| {
         let bits =
             (0..5).map(|bit| format!("LOP3.LUT P{bit}, RZ, R0, {}, RZ, 0xc0, !PT\n", 1 << bit)).collect::<String>();

@@ -7,6 +7,7 @@ mod job;
 pub mod latency;
 mod latency_cases;
 pub mod nvdisasm;
+pub mod throughput;
 mod values;
 pub mod vendor_kernels;
 mod vendor_results;
