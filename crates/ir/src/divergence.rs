@@ -126,7 +126,7 @@ impl Divergence {
                     let inner = &mut frames[depths[target] as usize..];
                     self.jump(function, structure, value, inner);
                 }
-                Op::Return | Op::Unreachable if self.apart.contains(value) => {
+                Op::Return if self.apart.contains(value) => {
                     returned = true;
                     for frame in frames.iter().filter(|frame| matches!(function[frame.construct].op, Op::Loop(_))) {
                         self.changed |= self.returning.insert(frame.construct);

@@ -14,7 +14,7 @@ use crate::code::Code;
 use crate::emit::{Emitter, Values};
 
 /// The phis that values flow into.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Phis {
     Params,
     Results,
@@ -30,7 +30,7 @@ pub trait Pass: Sized {
     fn carry(&mut self, _out: &mut Emitter, _construct: Value, _phis: Phis, _values: &mut Values) {}
 
     /// Takes the phis that [`Self::carry`] gave values for.
-    fn receive(&mut self, _construct: Value, _phis: Phis, _values: &[Value]) {}
+    fn receive(&mut self, _copier: &mut Copier, _construct: Value, _phis: Phis, _values: &[Value]) {}
 
     /// Called before the first of two sides of an `If` is copied.
     fn fork(&mut self, _construct: Value) {}
@@ -38,11 +38,6 @@ pub trait Pass: Sized {
     /// Called before the second.
     fn switch_side(&mut self, _construct: Value) {}
 }
-
-/// The pass that changes nothing itself.
-pub struct Simplify;
-
-impl Pass for Simplify {}
 
 pub struct Copier<'a, 'k> {
     pub source: &'a Code,
@@ -153,7 +148,7 @@ impl<'a, 'k> Copier<'a, 'k> {
         let (results, copies) = (self.source.results_of(construct), self.out.end());
         if !self.out.is_terminated() {
             self.set_all(results, &copies);
-            pass.receive(construct, Phis::Results, &copies[results.len()..]);
+            pass.receive(self, construct, Phis::Results, &copies[results.len()..]);
         }
     }
 
@@ -245,7 +240,7 @@ impl<'a, 'k> Copier<'a, 'k> {
         pass.carry(self.out, construct, Phis::Params, &mut initial);
         let (label, copies) = self.begin_loop(construct, unroll, &initial);
         self.set(construct, label);
-        pass.receive(construct, Phis::Params, &copies[params.len()..]);
+        pass.receive(self, construct, Phis::Params, &copies[params.len()..]);
         self.region(pass, start);
         self.end(pass, construct);
     }

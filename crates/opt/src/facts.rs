@@ -162,6 +162,8 @@ impl Facts {
             Alu::UShr => {
                 count().map_or_else(|| Self::range(0, a.max >> b.min.min(b.max)), |count| a.shift_right(count))
             }
+            Alu::SShr if a.is_non_negative(ty) => Self::of(Alu::UShr, ty, operand, [a, b, c]),
+            Alu::SDiv if a.is_non_negative(ty) && b.is_non_negative(ty) => Self::of(Alu::UDiv, ty, operand, [a, b, c]),
             Alu::PopCount => Self::range(0, (!a.zeros).count_ones().into()),
             Alu::IEq => Self::decide(same(), differ()),
             Alu::INe => Self::decide(differ(), same()),

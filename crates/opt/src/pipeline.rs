@@ -3,7 +3,7 @@
 use weftc_ir::{Error, Kernel, Result, Target, verify};
 
 use crate::code::Code;
-use crate::copy::{Copier, Pass, Simplify};
+use crate::copy::{Copier, Pass};
 use crate::emit::Emitter;
 use crate::passes::*;
 use crate::{Options, expand};
@@ -33,15 +33,17 @@ const PIPELINE: &[Step] = &[
     optional("if-convert", if_convert::run),
     needed("lower", expand::run),
     optional("fuse", fuse::run),
-    // Counted loops are recognised by a limit and a step that are outside them.
+    // Address folding needs equal terms to be one value, and partial unrolling needs limits outside their loops.
+    optional("share", share::run),
     optional("hoist", hoist::run),
     optional("unroll-partly", unroll_partly::run),
     optional("addresses", addresses::run),
     optional("vectorize", vectorize::run),
+    optional("pair", pair::run),
     optional("rotate", rotate::run),
     optional("hoist", hoist::run),
+    optional("share", share::run),
     needed("lower-subgroups", expand::subgroup::run),
-    optional("simplify", |unit| unit.rewrite(&mut Simplify)),
 ];
 
 /// The names that [`Options`] takes, in the order of each pass's first run.

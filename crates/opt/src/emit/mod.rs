@@ -23,7 +23,7 @@ use control::{Frame, Region, Regions};
 pub type Values = SmallVec<[Value; 8]>;
 
 /// A pure instruction, for value numbering: its operation and width, then its operands.
-type Key = (u32, [u32; 4]);
+pub type Key = (u32, [u32; 4]);
 
 /// No function grows beyond this many instructions.
 const SIZE_LIMIT: usize = 1 << 21;
@@ -187,21 +187,27 @@ impl<'k> Emitter<'k> {
 
     /// Pushes a pure instruction, unless an equal one is visible.
     fn numbered(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
-        let code = match op {
-            Op::Alu(alu) => alu as u32,
-            Op::Extract(piece) => Alu::ALL.len() as u32 + 1 + u32::from(piece),
-            _ => Alu::ALL.len() as u32,
-        };
-        let operands = std::array::from_fn(|index| args.get(index).map_or(u32::MAX, |arg| arg.as_u32()));
         let fresh = Value::new(self.facts.len());
-        let known = self.numbers.entry((code << 8 | ty as u32, operands)).or_insert(fresh);
+        let known = self.numbers.entry(key(op, ty, args)).or_insert(fresh);
         if *known == fresh || !self.regions.is_open(self.homes[known.index()]) {
             *known = fresh;
             return self.push(op, ty, args, flags, facts);
         }
-        // The one instruction keeps what either must keep, and promises what both promise.
-        let shared = &mut self.function[*known].flags;
-        *shared = (*shared | flags) & Flags::EXACT | *shared & flags;
+        self.function[*known].flags = merged_flags(self.function[*known].flags, flags);
         *known
     }
+}
+
+pub fn key(op: Op, ty: Type, args: &[Value]) -> Key {
+    let code = match op {
+        Op::Alu(alu) => alu as u32,
+        Op::Extract(piece) => Alu::ALL.len() as u32 + 1 + u32::from(piece),
+        _ => Alu::ALL.len() as u32,
+    };
+    (code << 8 | ty as u32, std::array::from_fn(|index| args.get(index).map_or(u32::MAX, |arg| arg.as_u32())))
+}
+
+/// One instruction that stands for two keeps what either must keep, and promises what both promise.
+pub fn merged_flags(a: Flags, b: Flags) -> Flags {
+    (a | b) & Flags::EXACT | a & b
 }

@@ -22,6 +22,9 @@ impl Emitter<'_> {
         if ty == Type::B128 {
             return self.numbered(Op::Pack, ty, pieces, Flags::empty(), Facts::unknown(ty));
         }
+        if pieces.iter().all(|&piece| self.function[piece].op == Op::Undef) {
+            return self.undef(ty);
+        }
         if pieces[1..].iter().all(|&piece| self.function.as_constant(piece) == Some(0)) {
             return self.resize(ty, pieces[0], false);
         }

@@ -13,13 +13,25 @@ use crate::emit::{Emitter, expr};
 use crate::facts::low_bits;
 use crate::pipeline::Unit;
 
+/// The largest subgroup whose mask fits a value.
+const MAX_SIZE: u32 = 64;
+
 pub fn run(unit: &mut Unit) -> Result<()> {
-    if !unit.code.has(|op| matches!(op, Op::Subgroup(_))) {
-        return Ok(());
+    let (size, mut lowered) = (unit.target.subgroup_size, false);
+    while unit.code.has(|op| matches!(op, Op::Subgroup(_))) && (!lowered || unit.code.has(is_reduction)) {
+        let divergence = unit.with_kernel(|kernel| Divergence::new(kernel, size));
+        // The rewrite itself may hide from the analysis that the lanes at a hardware reduction are together.
+        let is_apart = |&value: &Value| is_reduction(unit.code[value].op) && !divergence.is_converged(value);
+        if std::mem::replace(&mut lowered, true) && (size > MAX_SIZE || !unit.code.body.iter().any(is_apart)) {
+            break;
+        }
+        unit.rewrite(&mut LowerSubgroups { divergence })?;
     }
-    let size = unit.target.subgroup_size;
-    let divergence = unit.with_kernel(|kernel| Divergence::new(kernel, size));
-    unit.rewrite(&mut LowerSubgroups { divergence })
+    Ok(())
+}
+
+fn is_reduction(op: Op) -> bool {
+    matches!(op, Op::Subgroup(Subgroup::Reduce { .. }))
 }
 
 struct LowerSubgroups {
@@ -37,7 +49,9 @@ impl Pass for LowerSubgroups {
         let lanes = Lanes { full: self.divergence.is_full(value), converged, flags: inst.flags };
         let lowered = match op {
             Subgroup::Ballot(word) if 32 * u32::from(word) >= e.target.subgroup_size => e.u32(0),
-            Subgroup::Reduce { op, cluster } if e.target.subgroup_size <= 64 => lanes.reduce(e, op, cluster, args[0]),
+            Subgroup::Reduce { op, cluster } if e.target.subgroup_size <= MAX_SIZE => {
+                lanes.reduce(e, op, cluster, args[0])
+            }
             _ if native => e.emit(inst.op, inst.ty, &args, inst.flags),
             Subgroup::Shuffle(kind) => shuffle(e, kind, args[0], args[1]),
             Subgroup::ReadFirst => {

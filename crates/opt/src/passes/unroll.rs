@@ -1,6 +1,6 @@
 //! Unrolls loops fully.
 
-use weftc_ir::{Op, Result, Space, Unroll, Value};
+use weftc_ir::{Alu, Op, Result, Space, Unroll, Value};
 
 use super::trips;
 use crate::code::Code;
@@ -14,6 +14,8 @@ const BUDGET_FOR_ARRAYS: usize = 6000;
 const BUDGET_ON_REQUEST: usize = 60_000;
 /// Nothing more is unrolled in a function of this size.
 const FUNCTION_BUDGET: usize = 150_000;
+/// The weight of an ordinary instruction.
+const FULL_WEIGHT: usize = 3;
 const MAX_TRIPS: usize = 1024;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
@@ -69,7 +71,7 @@ fn worthwhile_trips(
         _ if weight.has_loop => 0,
         _ => BUDGET,
     };
-    trips::bound(code, construct, (budget / weight.size.max(1)).clamp(1, MAX_TRIPS), outside)
+    trips::bound(code, construct, (FULL_WEIGHT * budget / weight.size.max(1)).clamp(1, MAX_TRIPS), outside)
 }
 
 /// One iteration, once the loops inside it are unrolled.
@@ -95,9 +97,10 @@ impl Weight {
                     weight.has_loop |= inner.has_loop || trips.is_none();
                     position = code.extent(value).end;
                 }
-                Op::Alu(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..) | Op::Subgroup(_) | Op::Barrier(_) => {
-                    weight.size += 1;
-                }
+                // Most of this is indexing, which folds away.
+                Op::Alu(Alu::IAdd | Alu::IMul | Alu::Shl) => weight.size += 1,
+                Op::Alu(_) | Op::Subgroup(_) | Op::Barrier(_) | Op::If => weight.size += FULL_WEIGHT,
+                op if op.access().is_some_and(|access| access.space != Space::Private) => weight.size += FULL_WEIGHT,
                 _ => {}
             }
             position += 1;

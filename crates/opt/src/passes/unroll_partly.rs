@@ -13,6 +13,7 @@ use crate::pipeline::Unit;
 
 /// The most instructions in an unrolled body.
 const BUDGET: usize = 256;
+/// Twice this where the number of trips is known, since no second loop is needed then.
 const MAX_FACTOR: usize = 4;
 /// With a smaller step, the distance that an unrolled iteration covers cannot overflow.
 const STEP_LIMIT: u32 = 1 << 28;
@@ -33,12 +34,13 @@ struct Counted {
     /// Whether it also runs when the counter equals the limit.
     inclusive: bool,
     factor: usize,
+    trips: Option<usize>,
 }
 
 impl Counted {
     fn find(code: &Code, construct: Value) -> Option<Self> {
         let shape = TopTested::find(code, construct).filter(|_| code[construct].op != Op::Loop(Unroll::Never))?;
-        let factor = factor(code, &shape)?;
+        let size = body_size(code, &shape)?;
         let (Op::Alu(compare @ (ULt | ULe | SLt | SLe)), &[left, right]) =
             (code[shape.condition].op, code.args(shape.condition))
         else {
@@ -50,15 +52,20 @@ impl Counted {
         let step = if a == param { b } else { Some(a).filter(|_| b == param)? };
         let invariant = !code.is_inside(step, construct) && !code.is_inside(limit, construct);
         let (signed, inclusive) = (matches!(compare, SLt | SLe), matches!(compare, ULe | SLe) != shape.exits_when);
-        (invariant && code[param].ty == Type::B32 && code.facts(step).min < STEP_LIMIT.into()).then_some(Self {
-            shape,
-            counter,
-            step,
-            limit,
-            signed,
-            inclusive,
-            factor,
-        })
+        let mut counted = Self { shape, counter, step, limit, signed, inclusive, factor: 1, trips: None };
+        counted.trips = counted.constant_trips(code);
+        let most = if counted.trips.is_some() { 2 * MAX_FACTOR } else { MAX_FACTOR };
+        counted.factor = 1 << (BUDGET / size).clamp(1, most).ilog2();
+        let fits = code[param].ty == Type::B32 && code.facts(step).min < STEP_LIMIT.into();
+        (invariant && fits && counted.factor > 1).then_some(counted)
+    }
+
+    fn constant_trips(&self, code: &Code) -> Option<usize> {
+        let first = code.args(self.shape.construct)[self.counter];
+        // Small numbers mean the same signed and unsigned, and their sums do not wrap.
+        let small = |value| code.as_constant(value).filter(|&bits| bits < STEP_LIMIT.into()).map(|bits| bits as usize);
+        let distance = (small(self.limit)? + usize::from(self.inclusive)).checked_sub(small(first)?)?;
+        small(self.step).filter(|&step| step > 0).map(|step| distance.div_ceil(step))
     }
 
     /// The comparison and the limit that hold for the counter only if `factor` more iterations run.
@@ -72,7 +79,7 @@ impl Counted {
 }
 
 /// Loops with other exits, inner loops or convergent operations are left alone.
-fn factor(code: &Code, shape: &TopTested) -> Option<usize> {
+fn body_size(code: &Code, shape: &TopTested) -> Option<usize> {
     let mut size = 0;
     for position in shape.body.clone() {
         match code.op_at(position) {
@@ -83,8 +90,7 @@ fn factor(code: &Code, shape: &TopTested) -> Option<usize> {
             _ => size += 1,
         }
     }
-    let factor = (BUDGET / size.max(1)).min(MAX_FACTOR);
-    (factor > 1).then(|| 1 << factor.ilog2())
+    Some(size.max(1))
 }
 
 struct UnrollPartly;
@@ -92,23 +98,41 @@ struct UnrollPartly;
 impl Pass for UnrollPartly {
     fn visit(&mut self, copier: &mut Copier, value: Value) {
         let Some(counted) = Counted::find(copier.source, value) else { return copier.copy(self, value) };
-        let (initial, shape) = (copier.args(value), &counted.shape);
-        let (step, limit) = (copier.get(counted.step), copier.get(counted.limit));
+        let rest = self.unrolled_loop(copier, &counted);
+        if let Some(trips) = counted.trips {
+            let last = self.iterations(copier, &counted.shape, rest, trips % counted.factor);
+            copier.begin_block_for(value);
+            counted.shape.enter(copier, self, &last);
+            copier.region(self, counted.shape.exit);
+        } else {
+            let (label, _) = copier.begin_loop(value, Unroll::Never, &rest);
+            copier.set(value, label);
+            copier.region(self, counted.shape.header.start);
+        }
+        copier.end(self, value);
+    }
+}
+
+impl UnrollPartly {
+    /// Gives the parameters of the first iteration that is left.
+    fn unrolled_loop(&mut self, copier: &mut Copier, counted: &Counted) -> Values {
+        let (source, construct) = (copier.source, counted.shape.construct);
+        let (initial, step, limit) = (copier.args(construct), copier.get(counted.step), copier.get(counted.limit));
         let (less, limit) = counted.lowered_limit(copier.out, step, limit);
-        let (label, params) = copier.begin_loop(value, Unroll::Never, &initial);
+        let (label, _) = copier.begin_loop(construct, Unroll::Never, &initial);
+        let params: Values = source.loop_params(construct).iter().map(|&param| copier.get(param)).collect();
         let e = &mut *copier.out;
         let fits = expr!(e, less {params[counted.counter]} limit);
         copier.exit_test(fits, false, |copier| copier.out.leave(label, &params));
-        let mut next: Values = copier.source.loop_params(value).iter().map(|&param| copier.get(param)).collect();
-        for _ in 0..counted.factor {
-            shape.enter(copier, self, &next);
-            next = copier.iteration(self, value, shape.body.start);
-        }
+        let next = self.iterations(copier, &counted.shape, params, counted.factor);
         copier.out.restart(label, &next);
-        let rest = copier.out.end();
-        let (label, _) = copier.begin_loop(value, Unroll::Never, &rest);
-        copier.set(value, label);
-        copier.region(self, shape.header.start);
-        copier.end(self, value);
+        copier.out.end()
+    }
+
+    fn iterations(&mut self, copier: &mut Copier, shape: &TopTested, first: Values, count: usize) -> Values {
+        (0..count).fold(first, |params, _| {
+            shape.enter(copier, self, &params);
+            copier.iteration(self, shape.construct, shape.body.start)
+        })
     }
 }

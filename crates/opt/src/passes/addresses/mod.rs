@@ -82,6 +82,9 @@ impl Addresses {
     fn level(&self, atom: Atom) -> u16 {
         match atom {
             Atom::Value(value) => self.levels[value.index()],
+            Atom::Product(a, b) => self.levels[a.index()].max(self.levels[b.index()]),
+            // Added last, each row costs one instruction and no register.
+            Atom::Stride(_) => u16::MAX,
             Atom::Quotient(index) => {
                 self.quotients[index as usize].0.terms.iter().map(|term| self.level(term.0)).max().unwrap_or(0)
             }
@@ -90,7 +93,12 @@ impl Addresses {
 
     fn atom(&self, copier: &mut Copier, atom: Atom) -> Value {
         match atom {
-            Atom::Value(value) => copier.get(value),
+            Atom::Value(value) | Atom::Stride(value) => copier.get(value),
+            Atom::Product(a, b) => {
+                let (a, b, e) = (copier.get(a), copier.get(b), &mut *copier.out);
+                expr!(e, IMul a b)
+            }
+
             Atom::Quotient(index) => {
                 let (sum, count) = &self.quotients[index as usize];
                 let (variable, e) = (self.build(copier, &sum.terms, sum.constant), &mut *copier.out);

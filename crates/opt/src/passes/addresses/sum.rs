@@ -16,6 +16,9 @@ pub enum Atom {
     Value(Value),
     /// An index into [`Sums::quotients`].
     Quotient(u32),
+    Product(Value, Value),
+    /// A value whose factor tells neighbouring rows apart, as `width` does in `(row + 8) * width`.
+    Stride(Value),
 }
 
 /// Atoms in order, with their factors.
@@ -84,6 +87,7 @@ impl<'a> Sums<'a> {
         match (alu, constant) {
             (_, Some(_)) if adds => self.scaled(a, factor, depth).plus(self.scaled(b, factor, depth)),
             (IMul, Some(other)) => self.scaled(a, factor.wrapping_mul(other), depth),
+            (IMul, None) if factor != 0 => self.product(a, b, factor),
             (Shl, Some(count @ ..32)) => self.scaled(a, factor << count, depth),
             (UShr, Some(count @ ..32)) if factor != 0 => self.quotient(a, count, factor, depth).unwrap_or_else(whole),
             _ if adds || alu == ISub => {
@@ -99,6 +103,16 @@ impl<'a> Sums<'a> {
             }
             _ => whole(),
         }
+    }
+
+    fn product(&self, a: Value, b: Value, factor: u32) -> Sum {
+        let split = |(row, stride): (Value, Value)| {
+            let [row, constant] = self.code.as_alu(row, IAdd)?;
+            Some((row, stride, self.code.as_constant(constant)? as u32))
+        };
+        let (row, stride, constant) = [(a, b), (b, a)].into_iter().find_map(split).unwrap_or((a, b, 0));
+        let rows = Sum::of(Atom::Stride(stride), factor.wrapping_mul(constant), 0);
+        Sum::of(Atom::Product(row.min(stride), row.max(stride)), factor, 0).plus(rows)
     }
 
     /// Takes the constant out of `(dividend >> count) * factor`.
@@ -131,7 +145,8 @@ impl<'a> Sums<'a> {
         let number = |bits: u32| Facts::constant(bits.into());
         terms.iter().fold(number(0), |total, &(atom, factor)| {
             let facts = match atom {
-                Atom::Value(value) => self.code.facts(value),
+                Atom::Value(value) | Atom::Stride(value) => self.code.facts(value),
+                Atom::Product(a, b) => apply(IMul, self.code.facts(a), self.code.facts(b)),
                 Atom::Quotient(index) => {
                     let (sum, count) = &self.quotients[index as usize];
                     apply(UShr, apply(IAdd, self.facts(&sum.terms), number(sum.constant)), number(*count))

@@ -64,7 +64,7 @@ impl Pass for Promote {
         values.extend(self.carried[&construct].slots(phis).iter().map(|&slot| self.value(out, slot)));
     }
 
-    fn receive(&mut self, construct: Value, phis: Phis, values: &[Value]) {
+    fn receive(&mut self, _: &mut Copier, construct: Value, phis: Phis, values: &[Value]) {
         for (&slot, &value) in self.carried[&construct].slots(phis).iter().zip(values) {
             self.current[slot] = Some(value);
         }
