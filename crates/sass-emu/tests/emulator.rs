@@ -81,10 +81,11 @@ fn hazards_cross_branches_and_meetings() {
 }
 
 #[test]
-fn a_later_shared_load_stands_for_an_earlier_one_but_a_global_one_does_not() {
+fn a_later_shared_load_stands_for_an_earlier_one_but_others_do_not() {
     let loads =
         |opcode, address| format!("{opcode} R2, {address}\n{opcode} R3, {address} ; write=1\nMOV R4, R2 ; wait=1");
     assert!(run_seeded(&loads("LDS", "[R1+0x400]"), 0).is_ok());
+    assert_fails(&loads("LDC", "c[0x0][0x0]"), "reads R2 without a wait");
     assert_fails(&loads("LDG.E", "[R1.U32+UR4]"), "reads R2 without a wait");
 }
 

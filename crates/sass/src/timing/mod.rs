@@ -72,7 +72,6 @@ pub enum Queue {
     Transcendental,
     Double,
     Shared,
-    Constant,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -115,6 +114,8 @@ pub fn of(sm: Sm, opcode: Opcode, mods: Mods) -> Timing {
     use Opcode::*;
     let has_fast_doubles = matches!(sm, Sm::Sm80 | Sm::Sm90);
     let half_latency = if sm == Sm::Sm75 { 6 } else { 5 };
+    // On sm_90 halves have no pipe of their own.
+    let half_pipe = |shared| if sm >= Sm::Sm90 { shared } else { Pipe::Half };
     let memory = |latency, queue| variable(Class::Memory, Pipe::Memory, 4, latency, queue);
     let branch = |least_stall| Timing { least_stall, ..fixed(Class::Branch, Pipe::Branch, 2, 6) };
     match opcode {
@@ -123,32 +124,32 @@ pub fn of(sm: Sm, opcode: Opcode, mods: Mods) -> Timing {
         R2P => fixed(Class::ToPredicates, Pipe::Alu, 2, 5),
         IMAD | IDP | VIADD => fixed(Class::Fma, Pipe::FmaHeavy, 2, 4),
         FADD | FMUL | FFMA => fixed(Class::Fma, Pipe::Fma, if sm >= Sm::Sm86 { 1 } else { 2 }, 4),
-        CS2R if !mods.has(Mod::_32) => fixed(Class::Clock, Pipe::Alu, 4, 6),
+        CS2R if !mods.has(Mod::_32) => fixed(Class::Clock, Pipe::Alu, 2, 6),
         MOV | SEL | FSEL | PRMT | IADD3 | LEA | LOP3 | PLOP3 | SHF | IABS | IMNMX | VIMNMX | VIADDMNMX | ISETP
         | BMSK | SGXT | FMNMX | FSETP | FSET | F2FP | I2FP | CS2R | NOP => fixed(Class::Alu, Pipe::Alu, 2, 4),
         VOTE | P2R => fixed(Class::Vote, Pipe::Alu, 2, 4),
-        HADD2 if mods.has(Mod::F32) => fixed(Class::HalfToFloat, Pipe::Half, 2, half_latency),
+        HADD2 if mods.has(Mod::F32) => fixed(Class::HalfToFloat, half_pipe(Pipe::FmaHeavy), 2, half_latency),
         HFMA2 if mods.has(Mod::MMA) => fixed(Class::HalfMma, Pipe::Double, 2, 8),
-        HADD2 | HMUL2 | HFMA2 => fixed(Class::Half, Pipe::Half, 2, half_latency),
-        HSETP2 | HSET2 | HMNMX2 => fixed(Class::HalfCompare, Pipe::Half, 2, half_latency),
+        HADD2 | HMUL2 | HFMA2 => fixed(Class::Half, half_pipe(Pipe::FmaHeavy), 2, half_latency),
+        HSETP2 | HSET2 | HMNMX2 => fixed(Class::HalfCompare, half_pipe(Pipe::Alu), 2, half_latency),
         DADD | DMUL | DFMA | DSETP if sm >= Sm::Sm90 => fixed(Class::Double, Pipe::Double, 2, 8),
         // Code for sm_80 also runs on the chips whose doubles are queued.
         DADD | DMUL | DFMA | DSETP if has_fast_doubles => {
             variable(Class::Double, Pipe::Double, 4, 10, Some(Queue::Double))
         }
         DADD | DMUL | DFMA | DSETP => variable(Class::Queued, Pipe::Double, 64, 48, Some(Queue::Double)),
-        F2F | F2I | I2F | FRND if mods.has(Mod::F64) || mods.has(Mod::U64) || mods.has(Mod::S64) => {
-            let queue = if sm >= Sm::Sm90 { Queue::Transcendental } else { Queue::Double };
-            variable(Class::Queued, Pipe::Transcendental, 16, 24, Some(queue))
+        F2F | F2I | I2F | FRND if sm < Sm::Sm90 && mods.find(&[Mod::F64, Mod::U64, Mod::S64]).is_some() => {
+            variable(Class::Queued, Pipe::Double, 16, 48, Some(Queue::Double))
         }
         MUFU | F2F | F2I | I2F | FRND | POPC | FLO | BREV | FCHK => {
-            variable(Class::Queued, Pipe::Transcendental, 8, 18, Some(Queue::Transcendental))
+            variable(Class::Queued, Pipe::Transcendental, 8, 17, Some(Queue::Transcendental))
         }
         R2UR if sm >= Sm::Sm90 => fixed(Class::ToUniform, Pipe::Alu, 2, 13),
-        S2R | S2UR | R2UR | REDUX | MATCH => variable(Class::Queued, Pipe::Memory, 4, 24, None),
-        LDC => variable(Class::Queued, Pipe::Memory, 4, 30, Some(Queue::Constant)),
+        S2R | S2UR | R2UR => variable(Class::Queued, Pipe::Memory, 4, 23, None),
+        LDC | MATCH => variable(Class::Queued, Pipe::Memory, 4, 28, None),
+        REDUX => variable(Class::Queued, Pipe::Memory, 4, 38, None),
         LDS | STS | SHFL => memory(26, Some(Queue::Shared)),
-        ATOMS => memory(40, Some(Queue::Shared)),
+        ATOMS => memory(26, Some(Queue::Shared)),
         LDL | STL | B2R => memory(40, None),
         LDG | LD | STG | ST | ATOMG | ATOM | REDG | RED => memory(300, None),
         BAR | MEMBAR => Timing { least_stall: if sm >= Sm::Sm80 { 6 } else { 5 }, ..memory(30, None) },
@@ -157,7 +158,7 @@ pub fn of(sm: Sm, opcode: Opcode, mods: Mods) -> Timing {
         BSSY => branch(1),
         BRA | BSYNC | BREAK | WARPSYNC | ENDCOLLECTIVE | YIELD | CALL | RET | EXIT | ERRBAR | CGAERRBAR => branch(5),
         DEPBAR => branch(4),
-        ULDC => fixed(Class::UniformLoad, Pipe::Uniform, 2, 2),
+        ULDC => fixed(Class::UniformLoad, Pipe::Uniform, 1, 2),
         UMOV => fixed(Class::UniformMove, Pipe::Uniform, 2, 2),
         VOTEU => fixed(Class::UniformVote, Pipe::Uniform, 2, 2),
         USEL | UPRMT | UIADD3 | UIMAD | ULEA | ULOP3 | UPLOP3 | USHF | UISETP | UPOPC | UFLO | UBREV | UBMSK
