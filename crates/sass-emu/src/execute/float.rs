@@ -78,29 +78,37 @@ pub fn arithmetic(context: &mut Context, inst: &Inst) -> Outcome {
             }
         }
         let c = if inst.operands.len() > 3 { read(3)? } else { [0; LANES] };
-        let mut result = match (inst.opcode, scale(mods)) {
+        let result = match (inst.opcode, scale(mods)) {
             (HADD2, _) if format != source => {
                 let widen = |bits| format.nearest(source.operand(bits, mode));
                 context.in_active_lanes(|lane| format.add(widen(a[lane]), widen(b[lane]), mode))
             }
             (FADD | DADD | HADD2, _) => context.in_active_lanes(|lane| format.add(a[lane], b[lane], mode)),
             (FMUL, Some(scale)) => context.in_active_lanes(|lane| {
-                format.round(format.operand(a[lane], mode) * scale * format.operand(b[lane], mode), mode)
+                let exact = format.operand(a[lane], mode) * scale * format.operand(b[lane], mode);
+                format.flush_tiny(format.round(exact, mode), mode, || exact)
             }),
             (FMUL | DMUL | HMUL2, _) => context.in_active_lanes(|lane| format.mul(a[lane], b[lane], mode)),
+            (HFMA2, _) => context.in_active_lanes(|lane| fused_halves([a[lane], b[lane], c[lane]], mode)),
+            (FFMA, _) if mode == Mode::IEEE => from_fn(|lane| Format::F32.fma(a[lane], b[lane], c[lane], Mode::IEEE)),
             _ => context.in_active_lanes(|lane| format.fma(a[lane], b[lane], c[lane], mode)),
         };
-        // A sum that is this small is exact.
-        if mode.denormals == Denormals::Flush && !matches!(inst.opcode, FADD | HADD2) {
-            result = from_fn(|lane| {
-                format.flush_tiny(result[lane], mode, || {
-                    let [a, b, c] = [a[lane], b[lane], c[lane]].map(|bits| format.operand(bits, mode));
-                    (a * scale(mods).unwrap_or(1.0)).mul_add(b, c)
-                })
-            });
-        }
         Ok(if mods.has(Mod::SAT) { result.map(|bits| format.saturate(bits, mode)) } else { result })
     })
+}
+
+/// Avoids software arithmetic wherever rounding through a float cannot change the result.
+fn fused_halves(operands: [u64; 3], mode: Mode) -> u64 {
+    let half = Format::F16;
+    let [a, b, c] = operands.map(|bits| half.operand(bits, mode));
+    let (product, sum) = (a * b, a * b + c);
+    let single = sum as f32;
+    let is_exact = f64::from(single) == sum && sum - product == c && sum - c == product;
+    // Every tie between two halves has these bits clear.
+    if is_exact || single.to_bits() & 0xfff != 0 {
+        return half.flush_tiny(half.round(single.into(), mode), mode, || sum);
+    }
+    half.fma(operands[0], operands[1], operands[2], mode)
 }
 
 fn scale(mods: Mods) -> Option<f64> {
