@@ -155,7 +155,7 @@ type Cached<'a> = Option<(u8, Option<&'a Step>)>;
 #[derive(Clone, Default)]
 pub struct Hazards<'a> {
     clock: u64,
-    /// From this cycle on, all recent instructions lie straight before the next.
+    /// The instructions from this cycle on lie straight before the next.
     straight_from: u64,
     recent: VecDeque<(u64, Issue<'a>)>,
     pending: Vec<Pending<'a>>,
@@ -186,10 +186,10 @@ impl<'a> Hazards<'a> {
             self.pending.iter().try_for_each(|pending| pending.check(program.sm, &issue))?;
         }
         while self.recent.pop_front_if(|(cycle, _)| self.clock - *cycle >= LONGEST_DISTANCE.into()).is_some() {}
-        if !step.is_spaced || self.clock < self.straight_from {
-            for (cycle, earlier) in &self.recent {
-                earlier.check_distance(program.sm, &issue, self.clock - cycle)?;
-            }
+        for (cycle, earlier) in
+            self.recent.iter().take_while(|(cycle, _)| !step.is_spaced || *cycle < self.straight_from)
+        {
+            earlier.check_distance(program.sm, &issue, self.clock - cycle)?;
         }
         if self.is_cache_used || control.reuse != 0 {
             self.use_cache(step)?;
@@ -276,7 +276,7 @@ impl<'a> Hazards<'a> {
 
     /// The next instruction is not the one after the last.
     pub fn jump(&mut self) {
-        self.straight_from = self.clock + u64::from(LONGEST_DISTANCE);
+        self.straight_from = self.clock;
     }
 
     /// Takes on what another path has in flight.
