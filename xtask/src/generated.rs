@@ -16,6 +16,8 @@ use crate::corpus;
 use crate::parts::Context;
 
 const DEFAULT_COUNT: u64 = 5000;
+/// For the targets before sm_90, which share nearly all of its code.
+const OLDER_COUNT: u64 = 1000;
 
 /// Kernels that are compiled before the GPU runs them, which bounds the memory.
 const BATCH: u64 = 500;
@@ -113,9 +115,13 @@ fn corpus_forms(context: &Context, sm: Sm) -> Result<Forms> {
 }
 
 pub fn on_emulators(context: &Context) -> Result<()> {
-    for sm in [Sm::Sm90].into_iter().filter(|sm| context.selects(sm.name())) {
-        let coverage = run_seeds(sm, context.count.unwrap_or(DEFAULT_COUNT), None)?;
+    for sm in Sm::ALL.into_iter().filter(|sm| context.selects(sm.name())) {
+        let count = context.count.unwrap_or(if sm == Sm::Sm90 { DEFAULT_COUNT } else { OLDER_COUNT });
+        let coverage = run_seeds(sm, count, None)?;
         coverage.report(&format!("emu:{sm}"))?;
+        if sm != Sm::Sm90 {
+            continue;
+        }
         let mut missing = corpus_forms(context, sm)?;
         missing.retain(|form, _| !coverage.forms.contains_key(form));
         let is_excepted = |opcode: u16| EXCEPTIONS.iter().any(|&exception| exception as u16 == opcode);

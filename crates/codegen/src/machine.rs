@@ -26,6 +26,8 @@ pub struct RegisterFile {
     pub name: &'static str,
     /// `None` for memory, which has as many slots as a kernel needs.
     pub capacity: Option<u32>,
+    /// Registers take turns among this many banks, a power of two.
+    pub banks: u32,
     pub flow: Flow,
     /// A file later in the machine's list.
     pub spills_to: Option<File>,

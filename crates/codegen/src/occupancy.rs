@@ -4,7 +4,7 @@ use crate::liveness::{Liveness, Pressure};
 use crate::schedule::{Schedule, Scheduler};
 use crate::{File, Function, Machine, Tier};
 
-/// Registers that scheduling leaves free, so that the allocator can line up tuples without copies.
+/// Registers that scheduling leaves free, and as many again in every 64, so that the allocator can line up tuples without copies.
 const SLACK: u32 = 2;
 
 /// How many tiers above the least are tried.
@@ -24,7 +24,7 @@ pub fn capacity(machine: &Machine, file: File, needed: u32) -> u32 {
 pub fn schedule_for_best_tier(function: &mut Function, machine: &Machine, liveness: &Liveness) {
     liveness.mark_last_uses(function);
     let least = machine.tier_for(liveness.pressure(function, machine)[machine.main.index()]);
-    let mut scheduler = Scheduler::new(function, liveness, machine.main);
+    let mut scheduler = Scheduler::new(function, liveness);
     let first_budget = budget(machine, machine.tiers[least]);
     let mut best: Vec<Schedule> =
         function.blocks.keys().map(|block| scheduler.schedule(block, &first_budget)).collect();
@@ -47,7 +47,7 @@ pub fn schedule_for_best_tier(function: &mut Function, machine: &Machine, livene
 fn budget(machine: &Machine, tier: Tier) -> Pressure {
     let mut budget = [u32::MAX; _];
     machine.files().for_each(|file| budget[file.index()] = machine[file].capacity.unwrap_or(u32::MAX));
-    budget[machine.main.index()] = tier.registers.saturating_sub(SLACK);
+    budget[machine.main.index()] = tier.registers.saturating_sub(SLACK + tier.registers / 64 * SLACK);
     budget
 }
 

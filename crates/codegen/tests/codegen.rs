@@ -8,7 +8,7 @@ const MEMORY: File = File(2);
 const BOTH: [Flow; 2] = [Flow::Lane, Flow::Wave];
 
 fn machine(registers: u32) -> Machine {
-    let file = |name, capacity, flow, spills_to| RegisterFile { name, capacity, flow, spills_to };
+    let file = |name, capacity, flow, spills_to| RegisterFile { name, capacity, banks: 2, flow, spills_to };
     Machine {
         files: vec![
             file("f", Some(4), Flow::Wave, Some(MAIN)),

@@ -88,13 +88,13 @@ impl Footprint {
             tiers.pop_if(|tier| tier.waves == waves);
             tiers.push(Tier { registers: registers - HIDDEN_REGISTERS, waves });
         }
-        let file = |name, capacity, flow, spills_to| RegisterFile { name, capacity, flow, spills_to };
+        let file = |name, capacity, flow, spills_to| RegisterFile { name, capacity, banks: 1, flow, spills_to };
         let uniforms = weftc_sass::File::UR.count() - base_register(bases);
         let files = vec![
             file("UP", Some(weftc_sass::File::UP.count().into()), Flow::Wave, Some(PREDICATE)),
             file("P", Some(weftc_sass::File::P.count().into()), Flow::Lane, Some(GPR)),
             file("UR", Some(uniforms.into()), Flow::Wave, Some(GPR)),
-            file("R", tiers.last().map(|tier| tier.registers), Flow::Lane, Some(STACK)),
+            RegisterFile { banks: 2, ..file("R", tiers.last().map(|tier| tier.registers), Flow::Lane, Some(STACK)) },
             file("slot ", None, Flow::Lane, None),
         ];
         Machine { files, main: GPR, tiers }

@@ -8,8 +8,8 @@ use weftc_testgen::{Case, DEFAULT_SIZE, check};
 fn interpreter_and_emulator_agree() {
     const COUNT: usize = 600;
     let run = |seed: u64| {
-        let case = Case::new(seed, DEFAULT_SIZE);
-        let checked = check(&case, Sm::Sm90).unwrap_or_else(|error| panic!("seed {seed}: {error}"));
+        let (case, sm) = (Case::new(seed, DEFAULT_SIZE), *Sm::ALL.get(seed as usize % 7).unwrap_or(&Sm::Sm90));
+        let checked = check(&case, sm).unwrap_or_else(|error| panic!("seed {seed} on {sm}: {error}"));
         [
             checked.compiled.statistics[0].to_memory.fills > 0,
             case.features.uses_shared,

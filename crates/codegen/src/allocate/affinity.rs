@@ -27,6 +27,8 @@ pub struct Affinity {
     pub end: Table<u32>,
     /// For a register: the position of the next definition in its web.
     pub next_def: Table<u32>,
+    /// For a register: the other two sources of the first instruction that reads it as one of three.
+    pub read_with: Table<Option<[Reg; 2]>>,
 }
 
 impl Affinity {
@@ -38,6 +40,7 @@ impl Affinity {
             start: function.table(NEVER),
             end: function.table(0),
             next_def: function.table(NEVER),
+            read_with: function.table(None),
         };
         affinity.find_positions(function, liveness);
         affinity.group_tuples(function, file);
@@ -50,6 +53,11 @@ impl Affinity {
             liveness.live_out[block].iter().for_each(|&reg| self.touch(reg, position));
             for inst in data.insts.iter().rev() {
                 position -= 1;
+                if let [_, a, b, c] = function.operands(inst) {
+                    for (source, others) in [(a, [b, c]), (b, [a, c]), (c, [a, b])] {
+                        self.read_with[source.reg] = Some(others.map(|other| other.reg));
+                    }
+                }
                 for operand in function.operands(inst) {
                     self.touch(operand.reg, position);
                     if operand.is_def() {

@@ -46,7 +46,7 @@ pub fn allocate(
     capacity: u32,
 ) -> Result<u32> {
     let mut allocator = Allocator {
-        registers: Registers::new(function, Affinity::new(function, liveness, file), capacity),
+        registers: Registers::new(function, Affinity::new(function, liveness, file), capacity, machine[file].banks),
         function,
         liveness,
         file,
@@ -122,14 +122,14 @@ impl Allocator<'_> {
                         || self.registers.affinity.group[self.registers.affinity.web[phi.dst]].is_none() =>
                 {
                     phi.physical = physical;
-                    self.registers.define(phi.dst, physical);
+                    self.registers.define_phi(phi.dst, physical);
                 }
                 _ => homeless.push(phi),
             }
         }
         for phi in homeless {
             phi.physical = self.registers.choose(phi.dst, |_| true)?;
-            self.registers.define(phi.dst, phi.physical);
+            self.registers.define_phi(phi.dst, phi.physical);
         }
         self.function.blocks[block].phis = phis;
         Some(())
@@ -152,7 +152,8 @@ impl Allocator<'_> {
         defs().filter(starts_tuple).try_for_each(|&(index, _)| self.line_up_def(index))?;
         for &(index, operand) in ours.iter().filter(|(_, operand)| operand.width == 1) {
             if operand.is_def() {
-                let physical = self.registers.choose(operand.reg, |_| true)?;
+                let inherited = self.registers.inherit(operand.reg, &self.expiring);
+                let physical = inherited.or_else(|| self.registers.choose(operand.reg, |_| true))?;
                 self.registers.define(operand.reg, physical);
             }
             self.function.operands[index].physical = self.registers.location[operand.reg];
@@ -228,9 +229,11 @@ impl Allocator<'_> {
         let parts = self.tuple_at(index);
         let width = parts.len() as u32;
         let first = self.best_run(&parts, |reg, physical| match self.registers.value(physical) {
-            None => {
-                Some(self.registers.penalty(reg, physical) * if self.registers.wish(reg).is_some() { 3 } else { 1 })
+            None if self.registers.wish(reg).is_some() => Some(3 * self.registers.penalty(reg, physical)),
+            None if width == 2 => {
+                Some(self.registers.penalty(reg, physical) + self.registers.fragmentation(reg, physical))
             }
+            None => Some(self.registers.penalty(reg, physical)),
             Some(_) if self.locked.contains(&physical) => None,
             Some(_) => Some(32),
         })?;

@@ -24,6 +24,7 @@ pub struct Registers {
     pub location: Table<u32>,
     /// One more than the highest register taken so far.
     pub used: u32,
+    banks: u32,
     slots: Vec<Slot>,
     free: Vec<u64>,
     /// The register that each web has had or been promised.
@@ -31,12 +32,13 @@ pub struct Registers {
 }
 
 impl Registers {
-    pub fn new(function: &Function, affinity: Affinity, capacity: u32) -> Self {
+    pub fn new(function: &Function, affinity: Affinity, capacity: u32, banks: u32) -> Self {
         let mut registers = Self {
             affinity,
             position: 0,
             location: function.table(NOWHERE),
             used: 0,
+            banks,
             slots: vec![Slot::default(); capacity as usize],
             free: vec![0; capacity.div_ceil(64) as usize],
             home: function.table(NOWHERE),
@@ -141,6 +143,34 @@ impl Registers {
         1 + 6 * u32::from(breaks_promise) + 3 * u32::from(slot.busy_until > self.position)
     }
 
+    /// The register of an expiring source that a web wants back later, if `reg` is gone by then. So the steps of an
+    /// accumulator all use one register, and leave the rest of the file to others.
+    pub fn inherit(&self, reg: Reg, expiring: &[u32]) -> Option<u32> {
+        let web = self.affinity.web[reg];
+        let suits = |&physical: &u32| {
+            self.is_free(physical) && self.slots[physical as usize].wanted_at >= self.affinity.end[web]
+        };
+        let is_unattached = self.home[web] == NOWHERE && self.affinity.group[web].is_none();
+        expiring.iter().rev().copied().find(suits).filter(|_| is_unattached)
+    }
+
+    /// Makes a phi's register the one that its web aims for from here on.
+    pub fn define_phi(&mut self, reg: Reg, physical: u32) {
+        let home = &mut self.home[self.affinity.web[reg]];
+        if *home != NOWHERE {
+            *home = physical;
+        }
+        self.define(reg, physical);
+    }
+
+    /// Whether an instruction would read this register and two more from one bank, which takes an extra cycle.
+    fn bank_conflict(&self, reg: Reg, physical: u32) -> bool {
+        let in_same_bank = |other: &Reg| {
+            self.location[*other] != NOWHERE && (self.location[*other] ^ physical).is_multiple_of(self.banks)
+        };
+        self.banks > 1 && self.affinity.read_with[reg].is_some_and(|others| others.iter().all(in_same_bank))
+    }
+
     /// The best free register for a value that is not part of a tuple here.
     pub fn choose(&self, reg: Reg, allowed: impl Fn(u32) -> bool) -> Option<u32> {
         if let Some(wish) = self.wish(reg).filter(|&wish| self.is_free(wish) && allowed(wish)) {
@@ -150,8 +180,9 @@ impl Registers {
         let limit = if group.is_some() { 4 * SEARCH_LIMIT } else { SEARCH_LIMIT };
         let mut best = (u32::MAX, None);
         for physical in self.free().filter(|&physical| allowed(physical)).take(limit) {
-            let fit = group.map_or_else(|| self.fragmentation(physical), |group| self.group_penalty(group, physical));
-            let cost = self.penalty(reg, physical) + fit;
+            let fit =
+                group.map_or_else(|| self.fragmentation(reg, physical), |group| self.group_penalty(group, physical));
+            let cost = self.penalty(reg, physical) + fit + 2 * u32::from(self.bank_conflict(reg, physical));
             if cost < best.0 {
                 best = (cost, Some(physical));
             }
@@ -162,10 +193,16 @@ impl Registers {
         best.1
     }
 
-    /// Lone values fill gaps, which keeps aligned runs free for tuples.
-    fn fragmentation(&self, physical: u32) -> u32 {
-        let quad = self.free[physical as usize / 64] >> (physical % 64 / 4 * 4) & 15;
-        u32::from(quad == 15) + u32::from(self.is_free(physical ^ 1))
+    /// How much a value would put off the time when four aligned registers are free for a tuple.
+    pub fn fragmentation(&self, reg: Reg, physical: u32) -> u32 {
+        let end = |reg: Reg| self.affinity.end[self.affinity.web[reg]];
+        let quad = self.slots.iter().skip(physical as usize & !3).take(4);
+        match quad.filter_map(|slot| slot.value).map(end).max().map(|latest| end(reg).saturating_sub(latest)) {
+            Some(0..=8) => 0,
+            Some(9..=64) => 1,
+            None => 2,
+            Some(_) => 3,
+        }
     }
 
     /// How badly the rest of a group would fit around one member.

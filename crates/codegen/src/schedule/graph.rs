@@ -6,6 +6,9 @@ use crate::{Function, Inst};
 /// A result that takes this long is worth asking for early.
 const LONG_LATENCY: u16 = 20;
 
+/// How many times its typical latency a load may be ahead of its first use, counted in instructions.
+const LEAD: u32 = 3;
+
 #[derive(Clone, Copy, Default)]
 pub struct Node {
     /// The cycles from its issue to the end of the block, at the least.
@@ -13,6 +16,8 @@ pub struct Node {
     pub predecessors: u32,
     /// It is a load, or a load waits for it.
     pub urgent: bool,
+    /// For an urgent one: moving it ahead of this position would only hold registers for longer.
+    pub due: u32,
     first_edge: u32,
     end_edge: u32,
 }
@@ -101,12 +106,17 @@ impl Graph {
             let effects = inst.effects;
             let is_load = inst.cost.latency >= LONG_LATENCY && effects.reads | effects.reads_early != 0;
             let (mut height, mut urgent) = (u32::from(inst.cost.latency), is_load);
+            let mut due = insts.len() as u32;
             for edge in self.successors(index) {
                 let next = &self.nodes[edge.to as usize];
                 height = height.max(edge.latency + next.height);
                 urgent |= next.urgent && edge.latency > 1;
+                if edge.latency > 1 {
+                    due = due.min(if next.urgent { next.due } else { edge.to });
+                }
             }
-            (self.nodes[index].height, self.nodes[index].urgent) = (height, urgent);
+            let due = due.saturating_sub(LEAD * u32::from(inst.cost.latency));
+            self.nodes[index] = Node { height, urgent, due, ..self.nodes[index] };
         }
     }
 

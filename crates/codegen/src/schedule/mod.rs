@@ -17,9 +17,6 @@ use profile::Profile;
 /// How many ready instructions of each urgency one choice looks at.
 const WINDOW: usize = 10;
 
-/// Registers of the main file that only loads, and what they wait for, may take by moving ahead.
-const KEPT_FOR_LOADS: i32 = 6;
-
 pub struct Schedule {
     pub insts: Vec<Inst>,
     /// For one wave that runs alone.
@@ -40,15 +37,14 @@ struct Uses {
 pub struct Scheduler<'a> {
     function: &'a Function,
     liveness: &'a Liveness,
-    main: File,
     producer: Table<Option<u32>>,
     uses: Table<Uses>,
 }
 
 impl<'a> Scheduler<'a> {
     /// Last uses must be marked.
-    pub fn new(function: &'a Function, liveness: &'a Liveness, main: File) -> Self {
-        Self { function, liveness, main, producer: function.table(None), uses: function.table(Uses::default()) }
+    pub fn new(function: &'a Function, liveness: &'a Liveness) -> Self {
+        Self { function, liveness, producer: function.table(None), uses: function.table(Uses::default()) }
     }
 
     pub fn schedule(&mut self, block: Block, budget: &Pressure) -> Schedule {
@@ -101,6 +97,7 @@ struct List<'s, 'a> {
     unit_free: [u32; Cost::UNITS],
     unit_busy: [u32; Cost::UNITS],
     cycle: u32,
+    issued: u32,
     cramped: bool,
 }
 
@@ -126,6 +123,7 @@ impl<'s, 'a> List<'s, 'a> {
             unit_free: [0; Cost::UNITS],
             unit_busy: [0; Cost::UNITS],
             cycle: 0,
+            issued: 0,
             cramped: false,
         }
     }
@@ -156,11 +154,12 @@ impl<'s, 'a> List<'s, 'a> {
         let mut cramped = false;
         for &position in self.ready.iter().flat_map(|list| list.iter().rev().take(WINDOW)) {
             let candidate = rank(position);
-            if candidate < best {
+            let node = &self.graph.nodes[position as usize];
+            if candidate < best && (!node.urgent || node.due <= self.issued) {
                 if self.fits(position as usize) {
                     best = candidate;
                 } else {
-                    cramped |= self.graph.nodes[position as usize].urgent;
+                    cramped |= node.urgent;
                 }
             }
         }
@@ -179,16 +178,14 @@ impl<'s, 'a> List<'s, 'a> {
                 tuples |= operand.width > 1;
             }
             let growth = if tuples { defs } else { defs - freed };
-            let leaves_room = watch.file == self.scheduler.main && !self.graph.nodes[position].urgent;
-            let budget = watch.budget - if leaves_room { KEPT_FOR_LOADS } else { 0 };
-            growth <= 0 || watch.profile.peak_before(position) + growth <= budget
+            growth <= 0 || watch.profile.peak_before(position) + growth <= watch.budget
         })
     }
 
     fn issue(&mut self, position: usize) {
         let cost = self.insts[position].cost;
         let start = self.start_cycle(position);
-        self.cycle = start + 1;
+        (self.cycle, self.issued) = (start + 1, self.issued + 1);
         self.unit_free[usize::from(cost.unit)] = start + u32::from(cost.interval);
         self.unit_busy[usize::from(cost.unit)] += u32::from(cost.interval);
         let list = &mut self.ready[usize::from(!self.graph.nodes[position].urgent)];

@@ -3,8 +3,8 @@
 //! The walk is in layout order. A jump stalls until everything before it is complete, so a jump's target has only the
 //! code above it to consider.
 
-use weftc_sass::timing::{self, Class, LONGEST_DISTANCE, Pipe, Port, SCOREBOARD_DELAY};
-use weftc_sass::{Access, File, Inst, MAX_STALL, SCOREBOARDS, Sm};
+use weftc_sass::timing::{self, LONGEST_DISTANCE, Pipe, Port, SCOREBOARD_DELAY};
+use weftc_sass::{Access, Inst, MAX_STALL, SCOREBOARDS, Sm};
 
 use super::{Facts, REGISTERS, registers};
 
@@ -37,16 +37,6 @@ fn ports(facts: &Facts) -> impl Iterator<Item = (&Access, usize, Port)> {
         let port = |word| Port { class: facts.timing.class, operand: access.operand, word };
         (0..).zip(registers(access)).map(move |(word, register)| (access, register, port(word)))
     })
-}
-
-/// The longest distance that any later instruction needs from this write.
-fn longest_distance(file: File, class: Class) -> u32 {
-    match (file, class) {
-        (_, Class::Branch | Class::Queued | Class::Memory) => 1,
-        (File::R, Class::Double | Class::HalfMma) => 10,
-        (File::R, _) => 6,
-        _ => 14,
-    }
 }
 
 impl Timeline {
@@ -83,7 +73,8 @@ impl Timeline {
             let earlier = last.replace(self.touches.len() as u32);
             self.touches.push(Touch { cycle, port, is_guarded: inst.is_guarded(), earlier });
             if access.is_write {
-                self.settled = self.settled.max(cycle + longest_distance(access.file, port.class));
+                self.settled =
+                    self.settled.max(cycle + u32::from(timing::longest_distance(self.sm, access.file, port.class)));
             }
         }
         for board in [inst.control.write_scoreboard, inst.control.read_scoreboard].into_iter().flatten() {

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use weftc_codegen::{Block, Cost, Effects, Inst, Kind, Operand, Reg, Role};
 use weftc_sass::timing::{self, Class, Pipe};
-use weftc_sass::{File, Mod, Mods, Opcode, Special};
+use weftc_sass::{File, Mod, Mods, Opcode, Sm, Special};
 
 use super::Selector;
 use super::value::{Arg, Condition, Place, TRUE, Word, ZERO};
@@ -37,6 +37,8 @@ pub struct Materialised {
     prologue: Vec<Inst>,
     /// In this block: how many more cycles the integer unit has been given than the multiplier.
     imbalance: i32,
+    /// In this block: how many more instructions the f16 unit has been given than the one that it shares with f64.
+    half_imbalance: i32,
 }
 
 pub struct LoopScope {
@@ -65,7 +67,7 @@ impl Selector<'_> {
         self.block = block;
         self.materialised.constants.clear();
         self.materialised.addresses.clear();
-        self.materialised.imbalance = 0;
+        (self.materialised.imbalance, self.materialised.half_imbalance) = (0, 0);
     }
 
     pub(super) fn begin_loop_scope(&mut self) {
@@ -80,6 +82,11 @@ impl Selector<'_> {
     /// doubles the rate.
     pub(super) fn prefers_multiplier(&self) -> bool {
         self.materialised.imbalance > 0 && !self.scalar
+    }
+
+    /// Whether an HFMA2 should take the second unit that the data-centre chips have for it.
+    pub(super) fn prefers_matrix_unit(&self) -> bool {
+        self.materialised.half_imbalance > 0 && matches!(self.sm, Sm::Sm80 | Sm::Sm90)
     }
 
     fn create(&mut self, opcode: Opcode, mods: &[Mod], args: &[Arg], effects: Effects, guard: Condition) -> Inst {
@@ -102,6 +109,8 @@ impl Selector<'_> {
             Pipe::Fma | Pipe::FmaHeavy => -i32::from(timing.issue_interval),
             _ => 0,
         };
+        self.materialised.half_imbalance +=
+            i32::from(timing.pipe == Pipe::Half) - i32::from(timing.pipe == Pipe::Double);
         let writes_predicate =
             operands.iter().any(|operand| operand.is_def() && self.mir.file(operand.reg) == PREDICATE);
         let cost = Cost {

@@ -170,7 +170,10 @@ impl Selector<'_> {
             _ => [Opcode::HFMA2, Opcode::FFMA, Opcode::DFMA],
         };
         let rounding = rounding_mod(self.kernel.float_modes.of(format).rounding);
-        let mods = mods![self.flush_mod(format), rounding, saturate];
+        let whole_pairs = alu == Alu::FFma2
+            && sources.iter().all(|source| source.is_register() && source.modifiers.selector.is_none());
+        let unit = (whole_pairs && self.prefers_matrix_unit()).then_some(Mod::MMA);
+        let mods = mods![unit, self.flush_mod(format), rounding, saturate];
         let mut args = SmallVec::<[Arg; 3]>::from_slice(&self.commuted_floats(sources[0], sources[1]));
         if let Some(&addend) = sources.get(2) {
             let only_constant = sources[0].is_register() && sources[1].is_register();

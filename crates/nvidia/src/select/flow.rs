@@ -26,6 +26,8 @@ struct Join {
 pub struct Frame {
     construct: Value,
     end: Join,
+    /// Lanes that arrive apart at its end join there, or further on before they do anything.
+    joins_at_end: bool,
     next_iteration: Join,
     /// The block with an `If`'s branch, or a loop's header.
     head: Block,
@@ -75,12 +77,24 @@ impl Selector<'_> {
         Ok(())
     }
 
+    /// Lanes need not join where they would only go on to another barrier, or end.
+    fn needs_barrier_at_end(&self, construct: Value) -> bool {
+        let after =
+            self.structure.extent(construct).end as usize + 1 + self.structure.results(self.ir, construct).len();
+        let joins_next = match self.ir[self.ir.body[after]].op {
+            Op::Break(target) => self.frames.iter().any(|frame| frame.construct == target && frame.joins_at_end),
+            op => op == Op::Return,
+        };
+        self.divergence.reconverges_at_end(construct) && !joins_next
+    }
+
     pub(super) fn open_construct(&mut self, construct: Value, position: usize) -> Result<()> {
-        let end =
-            Join { barrier: self.open_barrier(self.divergence.reconverges_at_end(construct))?, edges: Vec::new() };
+        let end = Join { barrier: self.open_barrier(self.needs_barrier_at_end(construct))?, edges: Vec::new() };
+        let joins_at_end = self.divergence.reconverges_at_end(construct);
         self.frames.push(Frame {
             construct,
             end,
+            joins_at_end,
             next_iteration: Join::default(),
             head: self.block,
             only_results: None,

@@ -1,6 +1,6 @@
 //! Conditions and bitwise logic: any function of three inputs is one instruction.
 
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use weftc_codegen::Reg;
 use weftc_ir::{Alu, Op, Signature, Type, Value};
 use weftc_sass::{Mod, Opcode};
@@ -10,6 +10,12 @@ use super::value::{Arg, Bits, Condition, TRUE, Word, ZERO, mods, signedness};
 
 /// The truth tables of a three-input function's own inputs.
 const INPUTS: [u8; 3] = [0xf0, 0xcc, 0xaa];
+
+/// How many levels of operations below a bitwise one it may absorb.
+const CUT_DEPTH: u32 = 2;
+
+type Inputs = SmallVec<[Value; 6]>;
+type Cuts = SmallVec<[(Inputs, i32); 4]>;
 
 /// Evaluates the function with truth table `table` on three tables.
 fn apply(table: u8, [a, b, c]: [u8; 3]) -> u8 {
@@ -30,28 +36,35 @@ impl Selector<'_> {
         matches!(self.ir[value].op, Op::Alu(alu) if alu.signature() == Signature::Bitwise)
     }
 
-    /// Up to three values of which `root` is a bitwise function.
-    fn logic_inputs(&self, root: Value) -> SmallVec<[Value; 4]> {
-        let mut inputs = SmallVec::<[Value; 4]>::from_slice(self.ir.args(root));
-        inputs.dedup();
-        let mut index = 0;
-        while let Some(&input) = inputs.get(index) {
-            let free = self.ir[input].op == Op::Alu(Alu::Not) && self.is_local(input);
-            let foldable =
-                self.is_logic(input) && (free || self.is_foldable(input)) && self.funnel_shift(input).is_none();
-            let mut wider = inputs.clone();
-            wider.remove(index);
-            for arg in self.ir.args(input).iter().take(if foldable { 2 } else { 0 }) {
-                wider.extend((!wider.contains(arg)).then_some(*arg));
+    /// Up to three values of which `root` is a bitwise function, chosen to absorb the most operations.
+    fn logic_inputs(&self, root: Value) -> Inputs {
+        let cuts = self.cuts_below(root, CUT_DEPTH);
+        cuts.into_iter().max_by_key(|(inputs, gain)| (*gain, 3 - inputs.len())).expect("its operands are a cut").0
+    }
+
+    /// The ways to write a bitwise operation as a function of up to three values, with what each saves.
+    fn cuts_below(&self, value: Value, depth: u32) -> Cuts {
+        let mut cuts: Cuts = smallvec![(Inputs::new(), 0)];
+        for &arg in self.ir.args(value) {
+            let mut choices: Cuts = smallvec![(smallvec![arg], 0)];
+            if depth > 0 && self.is_logic(arg) && self.is_local(arg) && self.funnel_shift(arg).is_none() {
+                // An operation with other users goes away only if they absorb it too.
+                let gain = if self.is_foldable(arg) { 3 } else { 1 };
+                choices
+                    .extend(self.cuts_below(arg, depth - 1).into_iter().map(|(inputs, below)| (inputs, below + gain)));
             }
-            let constants = wider.iter().filter(|&&value| self.ir[value].op.is_leaf()).count();
-            if foldable && wider.len() <= 3 && constants <= 2 {
-                inputs = wider;
-            } else {
-                index += 1;
-            }
+            let pairs = cuts.iter().flat_map(|cut| choices.iter().map(move |choice| (cut, choice)));
+            let merged = pairs.filter_map(|((first, first_gain), (second, second_gain))| {
+                let inputs: Inputs =
+                    first.iter().chain(second.iter().filter(|input| !first.contains(input))).copied().collect();
+                // Only one operand can be a constant; a second needs a move.
+                let constants = inputs.iter().filter(|&&input| self.ir[input].op.is_leaf()).count() as i32;
+                let new_move = constants > 1 && first.len() < inputs.len() && !first.is_empty();
+                (inputs.len() <= 3).then(|| (inputs, first_gain + second_gain - 2 * i32::from(new_move)))
+            });
+            cuts = merged.collect();
         }
-        inputs
+        cuts
     }
 
     fn truth_table(&self, value: Value, inputs: &[Value]) -> u8 {

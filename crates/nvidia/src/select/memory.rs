@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use weftc_codegen::{Effects, Reg};
 use weftc_ir::{Access, AccessFlags, Alu, AtomicOp, Fence, Op, Ordering, Scope, Space, Spaces, Type, Value};
 use weftc_sass::cubin::{ADDRESS_BANK, TABLE_BANK};
-use weftc_sass::{Mod, Opcode, Operand};
+use weftc_sass::{Mod, Opcode, Operand, Sm};
 
 use super::Selector;
 use super::value::{Arg, Bits, ModList, Upper, Word, ZERO, mods};
@@ -245,13 +245,22 @@ impl Selector<'_> {
     pub(super) fn select_atomic(&mut self, value: Value, op: AtomicOp, access: Access) -> Option<Bits> {
         let (ty, global) = (self.ir[value].ty, access.space == Space::Global);
         let access = Access { scope: access.scope.max(Scope::Workgroup), ..access };
+        let is_unused = self.usage.count(value) == 0;
+        let counts = op == AtomicOp::IAdd && ty == Type::B32 && self.ir.as_constant(self.ir.args(value)[2]) == Some(1);
+        if counts && is_unused && !global && self.sm >= Sm::Sm80 {
+            // Lanes with the same address become one addition.
+            let [register, uniform, displacement] = self.address(value, access, false);
+            let args = [Arg::RZ, register, uniform, displacement];
+            self.emit_access(Opcode::ATOMS, &[Mod::POPC, Mod::INC, Mod::_32], &args, effects(access, true));
+            return Some(NO_RESULT);
+        }
         let mut mods = atomic_mods(op, ty)?;
         let mut args = SmallVec::<[Arg; 8]>::from_slice(&self.address(value, access, op == AtomicOp::CompareExchange));
         args.extend(self.ir.args(value)[2..].iter().map(|&operand| self.data(operand)));
         mods.extend(scope_mods(access).into_iter().filter(|_| global));
-        let is_unused = self.usage.count(value) == 0;
         if global && is_unused && !matches!(op, AtomicOp::Exchange | AtomicOp::CompareExchange) {
-            self.emit_access(Opcode::REDG, &mods, &args, effects(access, true));
+            let opcode = if Opcode::REDG.exists_on(self.sm) { Opcode::REDG } else { Opcode::RED };
+            self.emit_access(opcode, &mods, &args, effects(access, true));
             return Some(NO_RESULT);
         }
         let dst = self.new_words(ty);

@@ -30,7 +30,7 @@ impl Scalars {
     pub fn new(ir: &Function, structure: &Structure, divergence: &Divergence, enabled: bool) -> Self {
         let mut scalars = Self::default();
         for run in ir.body.split(|&value| divergence.is_converged(value)) {
-            if run.iter().any(|&value| matches!(ir[value].op, Op::Return | Op::Unreachable)) {
+            if run.iter().any(|&value| ir[value].op == Op::Return) {
                 scalars.left_behind.extend(run.iter().copied());
             }
         }

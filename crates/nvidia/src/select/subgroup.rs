@@ -23,10 +23,8 @@ impl Selector<'_> {
                 Condition::from(dst).into()
             }
             Subgroup::Shuffle(kind) => self.shuffle(kind, args[0], args[1]).into(),
-            // The result is a uniform register, which another path of the warp could overwrite.
-            Subgroup::Reduce { op, cluster: 0 } if self.divergence.is_converged(value) => {
-                self.reduce(op, args[0])?.into()
-            }
+            // The result is a uniform register, so the optimiser leaves these only where the warp is converged.
+            Subgroup::Reduce { op, cluster: 0 } => self.reduce(op, args[0])?.into(),
             _ => return None,
         })
     }
