@@ -8,6 +8,7 @@ mod corpus;
 mod generated;
 mod instructions;
 mod launch;
+mod occupancy;
 mod oracles;
 mod parts;
 mod random;

@@ -30,6 +30,7 @@ pub const HARDWARE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_gpu },
     Part { name: crate::bench::small::PART, run: crate::bench::small::on_gpu },
     Part { name: "generated", run: crate::generated::on_gpu },
+    Part { name: "occupancy", run: crate::occupancy::on_gpu },
     Part { name: "sass-forms", run: sass::forms::on_gpu },
     Part { name: "sass-control-flow", run: sass::control_flow::on_gpu },
     Part { name: "sass-latency", run: sass::latency::on_gpu },

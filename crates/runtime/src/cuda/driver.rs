@@ -63,6 +63,9 @@ functions! {
     function = "cuModuleGetFunction"(function: &mut Handle, module: Handle, name: *const c_char);
     function_attribute = "cuFuncGetAttribute"(value: &mut c_int, attribute: c_int, function: Handle);
     set_function_attribute = "cuFuncSetAttribute"(function: Handle, attribute: c_int, value: c_int);
+    resident_workgroups = "cuOccupancyMaxActiveBlocksPerMultiprocessor"(
+        count: &mut c_int, function: Handle, invocations: c_int, dynamic_shared: usize
+    );
     launch = "cuLaunchKernel"(
         function: Handle, groups_x: c_uint, groups_y: c_uint, groups_z: c_uint, x: c_uint, y: c_uint, z: c_uint,
         shared: c_uint, stream: Handle, parameters: *const Handle, extra: *const Handle

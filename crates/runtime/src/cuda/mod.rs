@@ -43,6 +43,8 @@ pub struct KernelAttributes {
     pub shared_bytes: u32,
     pub private_bytes: u32,
     pub max_invocations: u32,
+    /// How many workgroups fit on one multiprocessor.
+    pub resident_workgroups: u32,
 }
 
 struct Module {
@@ -111,7 +113,13 @@ impl Cuda {
     }
 
     pub fn attributes(&self, kernel: KernelId) -> Result<KernelAttributes> {
-        let (driver, function) = (self.enter()?, self.modules.get(kernel)?.function);
+        let (driver, Module { function, workgroup_size, dynamic_shared, .. }) =
+            (self.enter()?, self.modules.get(kernel)?);
+        let (function, invocations) = (*function, workgroup_size.iter().product::<u32>() as c_int);
+        // SAFETY: the function's module is loaded.
+        let resident = output(|count| unsafe {
+            driver.resident_workgroups(count, function, invocations, *dynamic_shared as usize)
+        })?;
         // SAFETY: the function's module is loaded.
         let get =
             |which| output(|value| unsafe { driver.function_attribute(value, which, function) }).map(|n| n as u32);
@@ -120,6 +128,7 @@ impl Cuda {
             shared_bytes: get(SHARED_BYTES)?,
             private_bytes: get(PRIVATE_BYTES)?,
             max_invocations: get(MAX_INVOCATIONS)?,
+            resident_workgroups: resident as u32,
         })
     }
 
