@@ -44,6 +44,8 @@ pub struct Copier<'a, 'k> {
     pub out: &'a mut Emitter<'k>,
     /// The newest copy of each value and label.
     map: Vec<PackedOption<Value>>,
+    /// Values whose copy offers the emitter nothing new: the same operation, constant operands and facts.
+    alike: Vec<bool>,
     /// Loops whose `Continue` is to leave this block instead.
     iteration_blocks: FxHashMap<Value, Value>,
     /// The block that `Return` is to leave.
@@ -53,7 +55,8 @@ pub struct Copier<'a, 'k> {
 impl<'a, 'k> Copier<'a, 'k> {
     pub fn new(source: &'a Code, out: &'a mut Emitter<'k>) -> Self {
         let map = vec![None.into(); source.value_count()];
-        Self { source, out, map, iteration_blocks: FxHashMap::default(), return_block: None }
+        let alike = vec![false; source.value_count()];
+        Self { source, out, map, alike, iteration_blocks: FxHashMap::default(), return_block: None }
     }
 
     #[inline]
@@ -68,6 +71,17 @@ impl<'a, 'k> Copier<'a, 'k> {
     #[inline]
     pub fn set(&mut self, value: Value, copy: Value) {
         self.map[value.index()] = copy.into();
+        let (old, new) = (self.source[value].op, self.out.function[copy].op);
+        let same_kind =
+            old == new || std::mem::discriminant(&old) == std::mem::discriminant(&new) && old.access().is_some();
+        let new_constant = || {
+            let pairs = self.source.args(value).iter().zip(self.out.function.args(copy));
+            old.is_pure()
+                && pairs
+                    .into_iter()
+                    .any(|(&old, &new)| self.source.as_constant(old) != self.out.function.as_constant(new))
+        };
+        self.alike[value.index()] = same_kind && self.source.facts(value) == self.out.facts(copy) && !new_constant();
     }
 
     pub fn set_all(&mut self, values: &[Value], copies: &[Value]) {
@@ -77,7 +91,9 @@ impl<'a, 'k> Copier<'a, 'k> {
     /// The copies of an instruction's operands.
     #[inline]
     pub fn args(&mut self, value: Value) -> Values {
-        self.source.args(value).iter().map(|&arg| self.get(arg)).collect()
+        let mut args = Values::from_slice(self.source.args(value));
+        args.iter_mut().for_each(|arg| *arg = self.get(*arg));
+        args
     }
 
     /// Copies from `start` to the end of its region.
@@ -106,11 +122,37 @@ impl<'a, 'k> Copier<'a, 'k> {
             Op::If => self.copy_if(pass, value),
             Op::Loop(unroll) => self.copy_loop(pass, value, unroll),
             op if op.is_terminator() => self.copy_terminator(pass, value),
+            op if op.is_pure() => self.copy_pure(value),
             op => {
                 let args = self.args(value);
                 let copy = self.out.emit(op, inst.ty, &args, inst.flags);
                 self.set(value, copy);
             }
+        }
+    }
+
+    /// An earlier pass has simplified the instruction, so unless its operands look different now it stays as it is.
+    #[inline]
+    fn copy_pure(&mut self, value: Value) {
+        let (source, inst) = (self.source, &self.source[value]);
+        let (operands, mut buffer) = (source.args(value), [value; 4]);
+        if source.facts.is_empty() || operands.len() > buffer.len() {
+            let args = self.args(value);
+            let copy = self.out.emit(inst.op, inst.ty, &args, inst.flags);
+            return self.set(value, copy);
+        }
+        let (args, mut unchanged) = (&mut buffer[..operands.len()], true);
+        for (arg, &operand) in args.iter_mut().zip(operands) {
+            *arg = self.get(operand);
+            unchanged &= self.alike[operand.index()];
+        }
+        let in_order = args.len() < 2 || args[0].cmp(&args[1]) == operands[0].cmp(&operands[1]);
+        if unchanged && self.out.allows(inst.op, inst.ty, args) && (in_order || source[operands[1]].op.is_leaf()) {
+            let copy = self.out.numbered(inst.op, inst.ty, args, inst.flags, source.facts(value));
+            (self.map[value.index()], self.alike[value.index()]) = (copy.into(), true);
+        } else {
+            let copy = self.out.emit(inst.op, inst.ty, args, inst.flags);
+            self.set(value, copy);
         }
     }
 

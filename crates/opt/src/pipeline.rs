@@ -27,9 +27,12 @@ const fn optional(name: &'static str, run: fn(&mut Unit) -> Result<()>) -> Step 
 const PIPELINE: &[Step] = &[
     needed("inline", inline::run),
     optional("promote", promote::constant_offsets),
+    // What is done before unrolling is done once, not in each copy.
+    optional("if-convert", if_convert::run),
+    optional("hoist", hoist::run),
     optional("unroll", unroll::run),
     // Unrolling makes array indices constant.
-    optional("promote", promote::small_arrays),
+    optional("promote", |unit| promote::small_arrays(expand::start_early(unit))),
     optional("if-convert", if_convert::run),
     needed("lower", expand::run),
     optional("fuse", fuse::run),
@@ -60,7 +63,7 @@ pub struct Unit<'a> {
     pub code: Code,
     /// The functions after the entry, until they are inlined.
     pub callees: Vec<Code>,
-    /// Whether all ALU operations are, and must stay, the target's own.
+    /// Whether the emitter expands the ALU operations that the target lacks.
     pub lowered: bool,
 }
 

@@ -5,6 +5,7 @@
 mod build;
 mod control;
 mod memory;
+mod numbers;
 mod pieces;
 mod simplify;
 
@@ -12,18 +13,16 @@ use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use weftc_ir::interface::{ArgumentKind, BUFFER_ALIGN};
-use weftc_ir::{Alu, Builtin, Error, Flags, Function, Kernel, Location, Op, Result, Target, Type, Value, text};
+use weftc_ir::{Builtin, Error, Flags, Function, Kernel, Location, Op, Result, Target, Type, Value, text};
 
 use crate::code::Code;
 use crate::facts::Facts;
 pub use build::Operand;
 pub(crate) use build::expr;
 use control::{Frame, Region, Regions};
+pub use numbers::Numbers;
 
 pub type Values = SmallVec<[Value; 8]>;
-
-/// A pure instruction, for value numbering: its operation and width, then its operands.
-pub type Key = (u32, [u32; 4]);
 
 /// No function grows beyond this many instructions.
 const SIZE_LIMIT: usize = 1 << 21;
@@ -45,7 +44,7 @@ pub struct Emitter<'k> {
     regions: Regions,
     frames: Vec<Frame>,
     terminated: bool,
-    numbers: FxHashMap<Key, Value>,
+    numbers: Numbers,
     /// Conditions whose value the way to a region settles.
     assumed: FxHashMap<Value, (bool, Region)>,
     contents: memory::Contents,
@@ -66,7 +65,7 @@ impl<'k> Emitter<'k> {
             regions: Regions::new(),
             frames: Vec::new(),
             terminated: false,
-            numbers: FxHashMap::with_capacity_and_hasher(expected_size / 2, Default::default()),
+            numbers: Numbers::with_capacity(expected_size / 2),
             assumed: FxHashMap::default(),
             contents: memory::Contents::default(),
             error: None,
@@ -75,7 +74,7 @@ impl<'k> Emitter<'k> {
 
     pub fn finish(mut self) -> Result<Code> {
         let mut body = std::mem::take(&mut self.function.body);
-        body.retain(|&value| self.function[value].op != control::DISSOLVED);
+        body.retain(|&value| !matches!(self.function[value].op, control::DISSOLVED));
         self.function.body = body;
         self.error.map_or_else(|| Ok(Code::new(self.function, self.facts)), Err)
     }
@@ -116,9 +115,14 @@ impl<'k> Emitter<'k> {
         self.facts[value.index()] = facts;
     }
 
+    #[inline]
     pub fn leaf(&mut self, op: Op, ty: Type) -> Value {
         let facts = self.leaf_facts(op, ty);
         let value = self.function.leaf(facts.as_constant().map_or(op, Op::Const), ty);
+        self.note_leaf(value, facts)
+    }
+
+    fn note_leaf(&mut self, value: Value, facts: Facts) -> Value {
         if value.index() == self.facts.len() {
             self.facts.push(facts);
             self.homes.push(Region::OUTERMOST);
@@ -147,7 +151,8 @@ impl<'k> Emitter<'k> {
     }
 
     pub fn constant(&mut self, ty: Type, bits: u64) -> Value {
-        self.leaf(Op::Const(bits & ty.mask()), ty)
+        let value = self.function.constant(ty, bits);
+        self.note_leaf(value, Facts::constant(bits & ty.mask()))
     }
 
     pub fn u32(&mut self, value: u32) -> Value {
@@ -173,6 +178,7 @@ impl<'k> Emitter<'k> {
         }
     }
 
+    #[inline]
     fn push(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
         let value = self.function.create(op, ty, args, flags, self.location);
         self.function.body.push(value);
@@ -185,26 +191,25 @@ impl<'k> Emitter<'k> {
         self.regions.is_open(self.homes[value.index()])
     }
 
-    /// Pushes a pure instruction, unless an equal one is visible.
-    fn numbered(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
+    /// Whether the emitter would keep this operation, as far as the target goes.
+    #[inline]
+    pub fn allows(&self, op: Op, ty: Type, args: &[Value]) -> bool {
+        !self.lowering || self.is_native(op, ty, self.ty(args[args.len() - 1]))
+    }
+
+    /// Pushes a pure instruction as it is, unless an equal one is visible.
+    #[inline]
+    pub fn numbered(&mut self, op: Op, ty: Type, args: &[Value], flags: Flags, facts: Facts) -> Value {
         let fresh = Value::new(self.facts.len());
-        let known = self.numbers.entry(key(op, ty, args)).or_insert(fresh);
-        if *known == fresh || !self.regions.is_open(self.homes[known.index()]) {
-            *known = fresh;
+        let slot = self.numbers.entry(&self.function, op, ty, args, fresh);
+        let known = slot.get();
+        if known == fresh || !self.regions.is_open(self.homes[known.index()]) {
+            slot.set(fresh);
             return self.push(op, ty, args, flags, facts);
         }
-        self.function[*known].flags = merged_flags(self.function[*known].flags, flags);
-        *known
+        self.function[known].flags = merged_flags(self.function[known].flags, flags);
+        known
     }
-}
-
-pub fn key(op: Op, ty: Type, args: &[Value]) -> Key {
-    let code = match op {
-        Op::Alu(alu) => alu as u32,
-        Op::Extract(piece) => Alu::ALL.len() as u32 + 1 + u32::from(piece),
-        _ => Alu::ALL.len() as u32,
-    };
-    (code << 8 | ty as u32, std::array::from_fn(|index| args.get(index).map_or(u32::MAX, |arg| arg.as_u32())))
 }
 
 /// One instruction that stands for two keeps what either must keep, and promises what both promise.

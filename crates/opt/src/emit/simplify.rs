@@ -32,7 +32,7 @@ impl Emitter<'_> {
         if let Some(value) = rules::apply(self, alu, ty, args, flags) {
             return value;
         }
-        if self.lowering && !self.is_native(Op::Alu(alu), ty, self.ty(args[args.len() - 1])) {
+        if !self.allows(Op::Alu(alu), ty, args) {
             return expand::alu(self, alu, ty, args, flags);
         }
         self.numbered(Op::Alu(alu), ty, args, flags, facts)

@@ -3,10 +3,16 @@
 use weftc_ir::Alu::{self, *};
 use weftc_ir::Type::{self, B16, B32, B64};
 use weftc_ir::float::{Denormals, Format, Rounding};
-use weftc_ir::{Flags, Signature, Value};
+use weftc_ir::{Flags, FloatModes, Op, Signature, Value};
 
 use super::ieee;
 use crate::emit::{Emitter, Values, expr};
+
+pub fn needs_denormal_mode(op: Op, modes: &FloatModes) -> bool {
+    let [_, single, double] = modes.0.map(|mode| mode.denormals);
+    let Op::Alu(alu) = op else { return false };
+    single == Denormals::Preserve && alu.is_approximate() || double == Denormals::Flush && alu.is_float()
+}
 
 /// Emits a float operation. GPUs never flush f64 denormals, and their approximate operations always flush.
 pub fn with_denormal_mode(e: &mut Emitter, alu: Alu, ty: Type, args: &[Value], flags: Flags) -> Value {

@@ -29,7 +29,21 @@ pub fn run(unit: &mut Unit) -> Result<()> {
             (variable.size, variable.align) = (variable.size.saturating_add(3) & !3, variable.align.max(4));
         }
     }
-    unit.rewrite(&mut Lower)
+    if unit.code.body.iter().all(|&value| is_ready(unit, value)) { Ok(()) } else { unit.rewrite(&mut Lower) }
+}
+
+/// Lets the next pass expand ALU operations on its way, which often leaves [`run`] nothing to do. Denormal modes must
+/// apply to the operations as the kernel wrote them, so kernels that have one wait.
+pub fn start_early<'u, 'a>(unit: &'u mut Unit<'a>) -> &'u mut Unit<'a> {
+    unit.lowered = !float::needs_denormal_mode(Op::Alu(Alu::FRcp), &unit.kernel.float_modes);
+    unit
+}
+
+fn is_ready(unit: &Unit, value: Value) -> bool {
+    let (code, modes) = (&unit.code, &unit.kernel.float_modes);
+    let (op, last) = (code[value].op, code.args(value).last().map_or(Type::Void, |&arg| code[arg].ty));
+    matches!(op, Op::Subgroup(_))
+        || (unit.target.is_native)(op, code[value].ty, last, modes) && !float::needs_denormal_mode(op, modes)
 }
 
 /// What an ALU operation that the target lacks computes.
@@ -46,15 +60,14 @@ struct Lower;
 impl Pass for Lower {
     fn visit(&mut self, copier: &mut Copier, value: Value) {
         let inst = copier.source[value];
-        if !matches!(inst.op, Op::Alu(_) | Op::Load(_) | Op::Store(_) | Op::Atomic(..)) {
+        let has_mode = float::needs_denormal_mode(inst.op, &copier.out.kernel.float_modes);
+        if !has_mode && inst.op.access().is_none() {
             return copier.copy(self, value);
         }
         let (args, e) = (copier.args(value), &mut *copier.out);
         let lowered = match inst.op {
-            Op::Alu(alu) if alu.is_float() => float::with_denormal_mode(e, alu, inst.ty, &args, inst.flags),
-            op if op.is_pure() || e.is_native(op, inst.ty, e.ty(args[args.len() - 1])) => {
-                e.emit(op, inst.ty, &args, inst.flags)
-            }
+            Op::Alu(alu) => float::with_denormal_mode(e, alu, inst.ty, &args, inst.flags),
+            op if e.is_native(op, inst.ty, e.ty(args[args.len() - 1])) => e.emit(op, inst.ty, &args, inst.flags),
             Op::Load(access) => load(e, inst.ty, access, args[0], args[1]),
             Op::Store(access) if e.ty(args[2]) == Type::B1 => {
                 let byte = e.resize(Type::B8, args[2], false);

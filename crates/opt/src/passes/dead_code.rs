@@ -20,6 +20,8 @@ pub fn remove(code: &mut Code) {
         }
         body.push(value);
         let phis = match code[value].op {
+            _ if code.args(value).is_empty() => continue,
+
             Op::Loop(_) => code.loop_params(value),
             Op::Continue(target) => code.loop_params(target),
             Op::Break(target) => code.results_of(target),
@@ -36,19 +38,30 @@ pub fn remove(code: &mut Code) {
 struct Marker<'a> {
     code: &'a Code,
     live: Vec<bool>,
-    /// The construct around each instruction. For a phi, the construct that it belongs to.
+    /// The construct around each instruction that is not pure. For a phi, the construct that it belongs to.
     owners: Vec<PackedOption<Value>>,
+    /// The sweep has passed all positions after this one. What becomes live there is pending.
+    swept: usize,
     pending: Vec<Value>,
 }
 
 impl<'a> Marker<'a> {
     fn run(code: &'a Code) -> Vec<bool> {
         let count = code.value_count();
-        let mut marker = Self { code, live: vec![false; count], owners: vec![None.into(); count], pending: Vec::new() };
+        let mut marker = Self {
+            code,
+            live: vec![false; count],
+            owners: vec![None.into(); count],
+            swept: usize::MAX,
+            pending: Vec::new(),
+        };
         let (mut open, mut closed) = (Vec::new(), None);
         for &value in &code.body {
             let op = code[value].op;
-            marker.owners[value.index()] = if op == Op::Result { closed } else { open.last().copied() }.into();
+            if op.is_pure() {
+                continue;
+            }
+            marker.owners[value.index()] = if matches!(op, Op::Result) { closed } else { open.last().copied() }.into();
             match op {
                 Op::Block | Op::If | Op::Loop(_) => open.push(value),
                 Op::End => closed = open.pop(),
@@ -60,15 +73,27 @@ impl<'a> Marker<'a> {
                 _ => {}
             }
         }
-        while let Some(value) = marker.pending.pop() {
+        // Operands come before their users, so one backward sweep finds nearly everything.
+        for (position, &value) in code.body.iter().enumerate().rev() {
+            marker.swept = position;
+            if !marker.live[value.index()] {
+                continue;
+            }
+            if code[value].op.is_pure() {
+                code.args(value).iter().for_each(|arg| marker.live[arg.index()] = true);
+                continue;
+            }
             marker.follow(value);
+            while let Some(value) = marker.pending.pop() {
+                marker.follow(value);
+            }
         }
         marker.live
     }
 
     #[inline]
     fn mark(&mut self, value: Value) {
-        if !std::mem::replace(&mut self.live[value.index()], true) {
+        if !std::mem::replace(&mut self.live[value.index()], true) && self.code.position(value) > Some(self.swept) {
             self.pending.push(value);
         }
     }

@@ -28,7 +28,7 @@ fn is_convertible(code: &Code, construct: Value) -> bool {
                 selects + usize::from(value != construct)
             }
             Op::Break(target) if target == construct || code.is_inside(target, construct) => 0,
-            Op::Else | Op::End | Op::Result | Op::Pack | Op::Extract(_) => 0,
+            Op::Else | Op::End | Op::Unreachable | Op::Result | Op::Pack | Op::Extract(_) => 0,
             Op::Alu(Alu::UDiv | Alu::URem | Alu::SDiv | Alu::SRem | Alu::FDiv | Alu::FSqrt) => return false,
             Op::Alu(alu) if alu.is_approximate() => 3,
             Op::Alu(_) => 1 + usize::from(code[value].ty == Type::B64),
@@ -105,6 +105,7 @@ impl IfConvert {
                     reached = self.construct(copier, value, reached);
                     position = copier.source.extent(value).end;
                 }
+                Op::Unreachable => return,
                 Op::Result => {}
                 _ => copier.copy(self, value),
             }

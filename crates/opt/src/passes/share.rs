@@ -4,11 +4,11 @@
 //! each repeats its neighbour's address.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+
 use weftc_ir::{Op, Result, Value};
 
 use crate::code::Code;
-use crate::emit::{Key, key};
+use crate::emit::{Numbers, merged_flags};
 use crate::pipeline::Unit;
 
 /// A value is not kept alive across more instructions than this.
@@ -22,7 +22,8 @@ pub fn run(unit: &mut Unit) -> Result<()> {
     let mut sharer = Sharer {
         regions: vec![Region { parent: 0, construct: 0, is_open: true, is_loop: false }],
         current: 0,
-        seen: FxHashMap::with_capacity_and_hasher(code.body.len() / 2, Default::default()),
+        numbers: Numbers::with_capacity(code.body.len() / 2),
+        seen: vec![Seen::default(); code.value_count()],
         moved: Vec::new(),
     };
     let mut replacements: Vec<Value> = (0..code.value_count()).map(Value::new).collect();
@@ -31,7 +32,7 @@ pub fn run(unit: &mut Unit) -> Result<()> {
         let value = code.body[position];
         code.function.args_mut(value).iter_mut().for_each(|arg| *arg = replacements[arg.index()]);
         if let Some(earlier) = sharer.step(code, position) {
-            code.function[earlier].flags = crate::emit::merged_flags(code[earlier].flags, code[value].flags);
+            code.function[earlier].flags = merged_flags(code[earlier].flags, code[value].flags);
             (replacements[value.index()], changed) = (earlier, true);
         }
     }
@@ -49,9 +50,8 @@ struct Region {
     is_loop: bool,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Seen {
-    value: Value,
     region: usize,
     last_position: usize,
 }
@@ -59,7 +59,8 @@ struct Seen {
 struct Sharer {
     regions: Vec<Region>,
     current: usize,
-    seen: FxHashMap<Key, Seen>,
+    numbers: Numbers,
+    seen: Vec<Seen>,
     /// Values with the position that they now stand before. A later entry overrides an earlier one.
     moved: Vec<(usize, Value)>,
 }
@@ -70,7 +71,7 @@ impl Sharer {
         let value = code.body[position];
         let op = code[value].op;
         if op.is_pure() {
-            return self.number(key(op, code[value].ty, code.args(value)), value, position);
+            return self.number(code, value, position);
         }
         let mut construct = position;
         if matches!(op, Op::Else | Op::End) {
@@ -84,42 +85,45 @@ impl Sharer {
         None
     }
 
-    fn number(&mut self, key: Key, value: Value, position: usize) -> Option<Value> {
-        let own = Seen { value, region: self.current, last_position: position };
-        let seen = self.seen.entry(key).or_insert(own);
+    fn number(&mut self, code: &Code, value: Value, position: usize) -> Option<Value> {
+        self.seen[value.index()] = Seen { region: self.current, last_position: position };
+        let slot = self.numbers.entry(code, code[value].op, code[value].ty, code.args(value), value);
+        let (earlier, regions) = (slot.get(), &self.regions);
+        let seen = &mut self.seen[earlier.index()];
         let (mut region, mut before) = (seen.region, None);
-        while !self.regions[region].is_open && !self.regions[region].is_loop {
-            (before, region) = (Some(self.regions[region].construct), self.regions[region].parent);
+        while !regions[region].is_open && !regions[region].is_loop {
+            (before, region) = (Some(regions[region].construct), regions[region].parent);
         }
-        if let Some(before) = before.filter(|_| self.regions[region].is_open) {
-            // The two sides of one `If` never both run, so sharing between them saves nothing.
-            let mut enclosing = std::iter::successors(Some(self.current), |&inner| Some(self.regions[inner].parent));
-            let child = enclosing.find(|&inner| inner == region || self.regions[inner].parent == region);
-            let is_other_side = child.is_some_and(|child| child != region && self.regions[child].construct == before);
-            if is_other_side || position - seen.last_position > MAX_DISTANCE {
-                *seen = own;
-            } else {
-                self.moved.push((before, seen.value));
-                seen.region = region;
-            }
-        } else if !self.regions[region].is_open {
-            *seen = own;
+        // The two sides of one `If` never both run, so sharing between them saves nothing.
+        let is_other_side = |before: usize| {
+            let enclosing = std::iter::successors(Some(self.current), |&inner| Some(regions[inner].parent));
+            enclosing.take_while(|&inner| inner != region).any(|inner| regions[inner].construct == before)
+        };
+        let is_far = position - seen.last_position > MAX_DISTANCE;
+        if earlier == value || !regions[region].is_open || before.is_some_and(|before| is_far || is_other_side(before))
+        {
+            slot.set(value);
+            return None;
         }
-        seen.last_position = position;
-        Some(seen.value).filter(|&earlier| earlier != value)
+        self.moved.extend(before.map(|before| (before, earlier)));
+        *seen = Seen { region, last_position: position };
+        Some(earlier)
     }
 }
 
 fn reorder(code: &mut Code, replacements: &[Value], moved: &[(usize, Value)]) {
+    let mut places = vec![None; code.value_count()];
+    moved.iter().for_each(|&(before, value)| places[value.index()] = Some(before));
     // An operand stood before its user and moves at least as far, so the old order settles ties.
-    let mut places: Vec<(usize, bool, usize)> =
-        (0..code.body.len()).map(|position| (position, true, position)).collect();
-    for &(before, value) in moved {
-        let position = code.position(value).unwrap_or_default();
-        places[position] = (before, false, position);
+    let mut moved: Vec<_> = code.body.iter().filter_map(|&value| Some((places[value.index()]?, value))).collect();
+    moved.sort_by_key(|&(before, _)| before);
+    let (mut moved, mut body) = (moved.into_iter().peekable(), Vec::with_capacity(code.body.len()));
+    for (position, &value) in code.body.iter().enumerate() {
+        body.extend(std::iter::from_fn(|| moved.next_if(|&(before, _)| before == position)).map(|(_, value)| value));
+        body.extend(
+            Some(value).filter(|value| replacements[value.index()] == *value && places[value.index()].is_none()),
+        );
     }
-    places.sort();
-    let kept = places.iter().map(|place| code.body[place.2]).filter(|&value| replacements[value.index()] == value);
-    code.function.body = kept.collect();
+    code.function.body = body;
     code.reindex();
 }

@@ -12,7 +12,7 @@ const DEPTH: u32 = 5;
 /// The number of times that the loop can continue, if that is at most `limit`. `outside` knows the values that are
 /// defined before the loop.
 pub fn bound(code: &Code, construct: Value, limit: usize, outside: &mut dyn FnMut(Value) -> Facts) -> Option<usize> {
-    let exits = exit_tests(code, construct);
+    let mut exits = exit_tests(code, construct);
     let mut run = Run { code, construct, outside, counters: SmallVec::new(), counters_found: false };
     // The first round only finds the parameters that matter.
     exits.iter().for_each(|&(condition, _)| _ = run.facts(condition, DEPTH));
@@ -21,7 +21,8 @@ pub fn bound(code: &Code, construct: Value, limit: usize, outside: &mut dyn FnMu
         *facts = (run.outside)(code.args(construct)[*index]);
     }
     run.counters_found = true;
-    for trips in 0..=limit {
+    exits.retain(|&mut (condition, _)| !run.compares_unknowns(condition));
+    for trips in (0..=limit).take_while(|_| !exits.is_empty()) {
         if exits.iter().any(|&(condition, when)| run.facts(condition, DEPTH).as_constant() == Some(when.into())) {
             return Some(trips);
         }
@@ -93,6 +94,14 @@ impl Run<'_> {
             }
             _ => code.facts(value),
         }
+    }
+
+    /// Whether the condition has an operand that is too vague for a few iterations to settle.
+    fn compares_unknowns(&mut self, condition: Value) -> bool {
+        let code = self.code;
+        let is_vague = |facts: Facts| facts.max.saturating_sub(facts.min) >> 24 != 0;
+        code.is_inside(condition, self.construct)
+            && code.args(condition).iter().any(|&arg| is_vague(self.facts(arg, DEPTH - 1)))
     }
 
     fn param(&mut self, param: Value) -> Facts {

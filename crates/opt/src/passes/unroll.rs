@@ -9,7 +9,7 @@ use crate::facts::Facts;
 use crate::pipeline::Unit;
 
 /// The most instructions that a loop may become: ordinarily, when that may put an array in registers, and on request.
-const BUDGET: usize = 320;
+const BUDGET: usize = 600;
 const BUDGET_FOR_ARRAYS: usize = 6000;
 const BUDGET_ON_REQUEST: usize = 60_000;
 /// Nothing more is unrolled in a function of this size.

@@ -11,12 +11,12 @@ use crate::copy::{Copier, Pass};
 use crate::emit::{Emitter, Values, expr};
 use crate::pipeline::Unit;
 
-/// The most instructions in an unrolled body.
-const BUDGET: usize = 256;
-/// Twice this where the number of trips is known, since no second loop is needed then.
-const MAX_FACTOR: usize = 4;
+/// The most instructions in an unrolled body, and the most iterations.
+const LIMITS: (usize, usize) = (256, 4);
+/// Known trips need no second loop for the rest, and the unrolled loop surely runs.
+const LIMITS_FOR_KNOWN_TRIPS: (usize, usize) = (400, 16);
 /// With a smaller step, the distance that an unrolled iteration covers cannot overflow.
-const STEP_LIMIT: u32 = 1 << 28;
+const STEP_LIMIT: u32 = 1 << 26;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
     let any = unit.code.body.iter().any(|&value| Counted::find(&unit.code, value).is_some());
@@ -54,8 +54,8 @@ impl Counted {
         let (signed, inclusive) = (matches!(compare, SLt | SLe), matches!(compare, ULe | SLe) != shape.exits_when);
         let mut counted = Self { shape, counter, step, limit, signed, inclusive, factor: 1, trips: None };
         counted.trips = counted.constant_trips(code);
-        let most = if counted.trips.is_some() { 2 * MAX_FACTOR } else { MAX_FACTOR };
-        counted.factor = 1 << (BUDGET / size).clamp(1, most).ilog2();
+        let (budget, most) = if counted.trips.is_some() { LIMITS_FOR_KNOWN_TRIPS } else { LIMITS };
+        counted.factor = 1 << (budget / size).clamp(1, most).ilog2();
         let fits = code[param].ty == Type::B32 && code.facts(step).min < STEP_LIMIT.into();
         (invariant && fits && counted.factor > 1).then_some(counted)
     }

@@ -23,6 +23,9 @@ enum Tree {
 type Head = u128;
 const CONSTANT: Head = 1 << 126;
 const OTHER: Head = 1 << 127;
+/// A constant that is zero or all ones has one of these too.
+const ZERO: Head = 1 << 125;
+const ALL_ONES: Head = 1 << 124;
 
 struct Rule {
     #[cfg_attr(not(test), expect(dead_code, reason = "the tests name failing rules"))]
@@ -47,11 +50,18 @@ static RULES: LazyLock<Vec<Vec<Rule>>> = LazyLock::new(|| {
 });
 
 impl Tree {
+    /// The emitter has put such an operand of a commutative operation on the right.
+    fn is_constant(&self) -> bool {
+        !matches!(self, Self::Any(_) | Self::Operation(..))
+    }
+
     fn operand_heads(&self) -> Head {
         let Self::Operation(_, operands) = self else { return 0 };
         operands.iter().fold(0, |heads, operand| match operand {
             Self::Any(_) => heads,
             Self::Operation(alu, _) => heads | 1 << *alu as u32,
+            Self::Number(Operand::Integer(0)) | Self::Condition(false) => heads | ZERO,
+            Self::Number(Operand::Integer(u64::MAX)) | Self::Condition(true) => heads | ALL_ONES,
             _ => heads | CONSTANT,
         })
     }
@@ -70,7 +80,7 @@ impl Match {
             let arg = |index: usize| args[if index < 2 { index ^ swap } else { index }];
             trees.iter().enumerate().try_fold(self, |found, (index, tree)| found.value(function, tree, arg(index)))
         };
-        in_order(0).or_else(|| if alu.is_commutative() { in_order(1) } else { None })
+        in_order(0).or_else(|| if alu.is_commutative() && !trees[1].is_constant() { in_order(1) } else { None })
     }
 
     fn value(mut self, function: &Function, tree: &Tree, value: Value) -> Option<Self> {
@@ -139,6 +149,8 @@ impl Rule {
 /// The replacement that the first matching rule gives.
 pub fn apply(e: &mut Emitter, alu: Alu, ty: Type, args: &[Value], flags: Flags) -> Option<Value> {
     let heads = args.iter().fold(0, |heads, &arg| match e.function[arg].op {
+        Op::Const(0) => heads | CONSTANT | ZERO,
+        Op::Const(bits) if bits == e.ty(arg).mask() => heads | CONSTANT | ALL_ONES,
         Op::Const(_) => heads | CONSTANT,
         Op::Alu(alu) => heads | 1 << alu as u32,
         _ => heads | OTHER,

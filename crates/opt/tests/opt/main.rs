@@ -1,5 +1,6 @@
 //! The optimiser's tests. All compare values on the interpreter.
 
+mod cases;
 mod expansions;
 mod harness;
 mod memory_loops;

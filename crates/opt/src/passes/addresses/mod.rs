@@ -27,6 +27,8 @@ struct Group {
     /// The largest constant among the accesses inside buffers. With that in the offset, no displacement undoes a wrap.
     anchor: i32,
     needs_anchor: bool,
+    /// The offset of all members, if they have the same.
+    only_offset: Option<Value>,
     /// The last offset built for the group, with its constant.
     copy: Option<(Value, i32)>,
 }
@@ -54,7 +56,8 @@ impl Addresses {
         let (mut plans, mut groups) = (vec![None; code.value_count()], Vec::new());
         for &value in &code.body {
             let Some(access) = code[value].op.access() else { continue };
-            let Sum { terms, constant } = sums.of(code.args(value)[1]);
+            let offset = code.args(value)[1];
+            let Sum { terms, constant } = sums.of(offset);
             let is_global = access.space == Space::Global;
             let total = i64::from(constant as i32) + i64::from(access.displacement);
             let never_wraps =
@@ -66,9 +69,16 @@ impl Addresses {
                 continue;
             }
             let group = *numbers.entry(terms).or_insert_with_key(|terms| {
-                groups.push(Group { terms: terms.clone(), anchor: i32::MIN, needs_anchor: false, copy: None });
+                groups.push(Group {
+                    terms: terms.clone(),
+                    anchor: i32::MIN,
+                    needs_anchor: false,
+                    only_offset: Some(offset),
+                    copy: None,
+                });
                 groups.len() - 1
             });
+            groups[group].only_offset.take_if(|only| *only != offset);
             // An offset that had no constant is safe without one, but may as well share its neighbours'.
             if is_global && access.flags.contains(AccessFlags::IN_BUFFER) {
                 groups[group].anchor = groups[group].anchor.max(constant);
@@ -127,6 +137,16 @@ impl Addresses {
         total
     }
 
+    /// Rebuilding may repeat work that the offset has in common with other code, so it needs a reason: a neighbour to
+    /// share with, a constant that goes, or a part to hoist.
+    fn gains(&self, plan: Plan, access: Access) -> bool {
+        let group = &self.groups[plan.group];
+        let mut levels = group.terms.iter().map(|term| self.level(term.0));
+        let first = levels.next();
+        let loses_constant = !plan.anchored && plan.constant != access.displacement;
+        group.only_offset.is_none() || loses_constant || levels.any(|level| Some(level) != first)
+    }
+
     fn offset(&mut self, copier: &mut Copier, plan: Plan, access: &mut Access) -> Value {
         let group = &self.groups[plan.group];
         let is_near = |distance: i32| (copier.out.target.displacements)(access.space).contains(&distance);
@@ -170,7 +190,7 @@ impl Pass for Addresses {
         let mut inst = copier.source[value];
         let Some(access) = inst.op.access_mut() else { return copier.copy(self, value) };
         let mut args = copier.args(value);
-        if let Some(plan) = self.plans[value.index()] {
+        if let Some(plan) = self.plans[value.index()].filter(|&plan| self.gains(plan, *access)) {
             args[1] = self.offset(copier, plan, access);
         }
         // A pointer plus a constant. `IN_BUFFER` speaks of the offset and displacement, so it would no longer hold.

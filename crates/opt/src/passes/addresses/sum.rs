@@ -56,18 +56,29 @@ pub struct Sums<'a> {
     /// Values whose sum turned out to have too many terms.
     opaque: Vec<bool>,
     known: FxHashMap<(Value, u32), Sum>,
+    /// How many multiplications are each product, or differ from it by a constant in one factor.
+    products: FxHashMap<(Value, Value), u32>,
+}
+
+/// The ways to read `a * b` as `(row + constant) * stride`.
+fn splits(code: &Code, a: Value, b: Value) -> impl Iterator<Item = (Value, Value, u32)> {
+    [(a, b), (b, a)].into_iter().filter_map(|(row, stride)| {
+        let [row, constant] = code.as_alu(row, IAdd)?;
+        Some((row, stride, code.as_constant(constant)? as u32))
+    })
 }
 
 impl<'a> Sums<'a> {
     pub fn new(code: &'a Code) -> Self {
-        let opaque = vec![false; code.value_count()];
-        Self {
-            code,
-            quotients: Vec::new(),
-            quotient_numbers: FxHashMap::default(),
-            opaque,
-            known: FxHashMap::default(),
+        let mut products = FxHashMap::default();
+        for [a, b] in code.body.iter().filter_map(|&value| code.as_alu(value, IMul)) {
+            for (row, stride, _) in splits(code, a, b).chain([(a, b, 0)]) {
+                *products.entry((row.min(stride), row.max(stride))).or_default() += 1;
+            }
         }
+        let (opaque, quotient_numbers, known) =
+            (vec![false; code.value_count()], Default::default(), Default::default());
+        Self { code, quotients: Vec::new(), quotient_numbers, opaque, known, products }
     }
 
     pub fn of(&mut self, offset: Value) -> Sum {
@@ -105,12 +116,11 @@ impl<'a> Sums<'a> {
         }
     }
 
+    /// Takes the constant out of `(row + constant) * stride`, if other products then share what is left.
     fn product(&self, a: Value, b: Value, factor: u32) -> Sum {
-        let split = |(row, stride): (Value, Value)| {
-            let [row, constant] = self.code.as_alu(row, IAdd)?;
-            Some((row, stride, self.code.as_constant(constant)? as u32))
-        };
-        let (row, stride, constant) = [(a, b), (b, a)].into_iter().find_map(split).unwrap_or((a, b, 0));
+        let is_shared =
+            |&(row, stride, _): &(Value, Value, u32)| self.products[&(row.min(stride), row.max(stride))] > 1;
+        let (row, stride, constant) = splits(self.code, a, b).find(is_shared).unwrap_or((a, b, 0));
         let rows = Sum::of(Atom::Stride(stride), factor.wrapping_mul(constant), 0);
         Sum::of(Atom::Product(row.min(stride), row.max(stride)), factor, 0).plus(rows)
     }
