@@ -1,7 +1,8 @@
 //! Emits ALU operations: constant folding, canonical forms, and the rewrites that need facts.
 
 use weftc_ir::Alu::{self, *};
-use weftc_ir::{Flags, Op, Type, Value, eval};
+use weftc_ir::float::Denormals;
+use weftc_ir::{Flags, Op, Signature, Type, Value, eval};
 
 use super::{Emitter, expr};
 use crate::facts::Facts;
@@ -27,6 +28,8 @@ impl Emitter<'_> {
             if let Some(value) = self.simplify_integer(alu, ty, args) {
                 return value;
             }
+        } else if let Some(value) = self.undo_widening(alu, ty, args[0]) {
+            return value;
         }
         let args = &args[..operands.len()];
         if let Some(value) = rules::apply(self, alu, ty, args, flags) {
@@ -84,6 +87,15 @@ impl Emitter<'_> {
         let (kept, _) = [(x, y), (y, x)].into_iter().find(|&(_, other)| !self.facts(other).zeros & matters == 0)?;
         let e = self;
         Some(expr!(e, And kept mask))
+    }
+
+    /// Narrowing a widened float gives it back, unless either conversion flushes.
+    fn undo_widening(&self, alu: Alu, ty: Type, wide: Value) -> Option<Value> {
+        let converts = |op: Op| matches!(op, Op::Alu(alu) if alu.signature() == Signature::FloatToFloat);
+        let narrow =
+            *self.function.args(wide).first().filter(|_| converts(Op::Alu(alu)) && converts(self.function[wide].op))?;
+        let flushes = self.kernel.float_modes.0.iter().any(|mode| mode.denormals == Denormals::Flush);
+        (self.ty(narrow) == ty && self.ty(wide) > ty && !flushes).then_some(narrow)
     }
 
     /// Extending a truncated value gives it back if the truncation lost nothing.

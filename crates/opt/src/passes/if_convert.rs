@@ -1,8 +1,9 @@
-//! Replaces small constructs of pure instructions by selects.
+//! Replaces small constructs of pure instructions by selects, and brings others closer to a form that can be predicated.
 
 use weftc_ir::Alu::{And, Not, Or, Select};
 use weftc_ir::{Alu, Op, Result, Type, Value};
 
+use super::early_exit::EarlyExit;
 use crate::code::Code;
 use crate::copy::{Copier, Pass};
 use crate::emit::{Values, expr};
@@ -12,7 +13,11 @@ use crate::pipeline::Unit;
 const BUDGET: usize = 14;
 
 pub fn run(unit: &mut Unit) -> Result<()> {
-    let any = unit.code.body.iter().any(|&value| is_convertible(&unit.code, value));
+    let any = unit
+        .code
+        .body
+        .iter()
+        .any(|&value| is_convertible(&unit.code, value) || EarlyExit::find(&unit.code, value).is_some());
     if any { unit.rewrite(&mut IfConvert { edges: Vec::new() }) } else { Ok(()) }
 }
 
@@ -54,11 +59,14 @@ struct IfConvert {
 
 impl Pass for IfConvert {
     fn visit(&mut self, copier: &mut Copier, value: Value) {
-        if !is_convertible(copier.source, value) {
-            return copier.copy(self, value);
+        if is_convertible(copier.source, value) {
+            let always = copier.out.constant(Type::B1, 1);
+            self.construct(copier, value, always);
+        } else if let Some(early_exit) = EarlyExit::find(copier.source, value) {
+            early_exit.emit(copier, self, value);
+        } else {
+            copier.copy(self, value);
         }
-        let always = copier.out.constant(Type::B1, 1);
-        self.construct(copier, value, always);
     }
 }
 

@@ -14,5 +14,6 @@ pub mod unroll;
 pub mod unroll_partly;
 pub mod vectorize;
 
+mod early_exit;
 mod top_tested;
 mod trips;

@@ -28,8 +28,6 @@ const ZERO: Head = 1 << 125;
 const ALL_ONES: Head = 1 << 124;
 
 struct Rule {
-    #[cfg_attr(not(test), expect(dead_code, reason = "the tests name failing rules"))]
-    text: &'static str,
     pattern: Tree,
     replacement: Tree,
     guard: Option<Tree>,

@@ -13,7 +13,7 @@ fn rule(text: &'static str) -> Rule {
     let words = &mut text.split([' ', '(', ')', ',']).filter(|word| !matches!(*word, "" | "=>"));
     let (pattern, replacement) = (tree(words), tree(words));
     let heads = pattern.operand_heads();
-    let mut rule = Rule { text, pattern, replacement, guard: None, disturbs: Flags::empty(), flushes: false, heads };
+    let mut rule = Rule { pattern, replacement, guard: None, disturbs: Flags::empty(), flushes: false, heads };
     while let Some(word) = words.next() {
         match word {
             "if" => rule.guard = Some(tree(words)),
