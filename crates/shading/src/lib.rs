@@ -22,7 +22,7 @@ impl std::error::Error for Error {}
 /// Runs a front end on a stack of its own: both recurse on the source's nesting, and naga panics on some input.
 #[cfg(any(feature = "glsl", feature = "wgsl"))]
 fn on_large_stack<T: Send>(name: &str, work: impl FnOnce() -> Result<T, Error> + Send) -> Result<T, Error> {
-    const STACK_BYTES: usize = 256 << 20;
+    const STACK_BYTES: usize = 64 << 20;
     std::thread::scope(|scope| {
         std::thread::Builder::new()
             .stack_size(STACK_BYTES)

@@ -46,6 +46,7 @@ pub enum Number {
 pub struct Entry {
     pub kernel: Kernel,
     pub bindings: Vec<Binding>,
+    pub uses_push_constants: bool,
     pub constants: Vec<SpecConstant>,
     /// Whether specialisation constants give the workgroup size, and none of them was set.
     pub has_default_workgroup_size: bool,

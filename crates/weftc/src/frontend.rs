@@ -2,7 +2,9 @@
 
 use weftc_spirv::Entry;
 
-use crate::{Error, KernelInfo, Language, Number, Options, Result, Scalar, Source, SpecConstant};
+use crate::{
+    Argument, ArgumentKind, Error, KernelInfo, Language, Number, Options, Result, Scalar, Source, SpecConstant,
+};
 
 #[derive(Default)]
 pub struct Read {
@@ -55,7 +57,7 @@ impl Read {
     }
 
     fn add_entry(&mut self, source: &Source, entry: Entry) {
-        let Entry { kernel, bindings, constants, has_default_workgroup_size } = entry;
+        let Entry { kernel, bindings, uses_push_constants, constants, has_default_workgroup_size } = entry;
         if has_default_workgroup_size && kernel.interface.workgroup_size == [1; 3] {
             let (file, name) = (&source.name, &kernel.interface.name);
             let advice = "specialisation constants give its real size (--spec or --local)";
@@ -64,7 +66,11 @@ impl Read {
         let constant = |constant: weftc_spirv::SpecConstant| {
             SpecConstant::new(Some(constant.id), constant.name, constant.scalar.map(Scalar::inner), Some(constant.bits))
         };
-        self.infos.push(KernelInfo::new(&kernel, &bindings, constants.into_iter().map(constant).collect()));
+        let mut info = KernelInfo::new(&kernel, &bindings, constants.into_iter().map(constant).collect());
+        if let Some(push @ Argument { kind: ArgumentKind::Push(_), .. }) = info.arguments.first_mut() {
+            push.required = uses_push_constants;
+        }
+        self.infos.push(info);
         self.kernels.push(kernel);
     }
 

@@ -10,10 +10,13 @@ use super::binary::{Instruction, string};
 /// Stands for the member of a key that means the id itself.
 const WHOLE: u32 = u32::MAX;
 
+/// An id and a member.
+type Key = (u32, u32);
+
 #[derive(Default)]
 pub struct Annotations<'a> {
-    names: FxHashMap<(u32, u32), &'a [u32]>,
-    decorations: FxHashMap<(u32, u32), SmallVec<[(u32, u32); 3]>>,
+    names: FxHashMap<Key, &'a [u32]>,
+    decorations: FxHashMap<Key, SmallVec<[(u32, u32); 3]>>,
     /// Whether any instruction has float controls of its own.
     pub has_float_controls: bool,
     /// Whether anything is coherent or volatile.
@@ -52,7 +55,7 @@ impl<'a> Annotations<'a> {
         Ok(())
     }
 
-    fn decorate(&mut self, key: (u32, u32), decoration: u32, operands: &[u32]) {
+    fn decorate(&mut self, key: Key, decoration: u32, operands: &[u32]) {
         use Decoration::*;
         match Decoration::from_u32(decoration) {
             Some(NoContraction | FPFastMathMode | FPRoundingMode) => self.has_float_controls = true,
@@ -66,7 +69,7 @@ impl<'a> Annotations<'a> {
         }
     }
 
-    fn apply_group(&mut self, group: u32, key: (u32, u32)) {
+    fn apply_group(&mut self, group: u32, key: Key) {
         for (decoration, operand) in self.of(group).0.to_vec() {
             self.decorate(key, decoration, &[operand]);
         }

@@ -98,7 +98,7 @@ impl Reader<'_> {
         self.choose_specialization(entry)?;
         self.read_declarations()?;
         let subgroup_size = self.read_execution_modes(entry)?;
-        let (arguments, argument_size) = self.lay_out_arguments()?;
+        let (arguments, argument_size) = self.lay_out_arguments(entry)?;
         let (name, workgroup_size) = (entry.name.clone(), self.workgroup_size);
         let mut kernel = Kernel::new(Interface { name, workgroup_size, subgroup_size, arguments, argument_size });
         kernel.functions = self.read_functions(entry)?;
@@ -109,6 +109,7 @@ impl Reader<'_> {
         Ok(Entry {
             kernel,
             bindings: self.resources.bindings(),
+            uses_push_constants: self.resources.uses_push_constants,
             constants: std::mem::take(&mut self.specialization.declared),
             has_default_workgroup_size: self.specialization.leaves_workgroup_size,
         })

@@ -8,6 +8,7 @@ use super::Reader;
 use super::pointers::{Place, Pointer};
 use super::reflection::only_scalar;
 use super::variables::{GlobalVariable, MAX_ALIGN};
+use crate::module::EntryPoint;
 use crate::module::facts::Writes;
 use crate::types::{Kind, Layout, Qualifiers, TypeId};
 use crate::{Binding, malformed};
@@ -23,6 +24,7 @@ const MAX_ARGUMENT_BYTES: u32 = 1 << 16;
 pub struct Resources {
     slots: Vec<Slot>,
     pub push_size: u32,
+    pub uses_push_constants: bool,
 }
 
 /// A binding. Several variables may view it.
@@ -46,8 +48,8 @@ impl Resources {
 
 impl Reader<'_> {
     /// Push constants come first, then the buffers in order of set and binding. Also gives the block's size.
-    pub fn lay_out_arguments(&mut self) -> Result<(Vec<Argument>, u32)> {
-        let mut arguments = Vec::from_iter(self.push_constant_argument()?);
+    pub fn lay_out_arguments(&mut self, entry: &EntryPoint) -> Result<(Vec<Argument>, u32)> {
+        let mut arguments = Vec::from_iter(self.push_constant_argument(entry)?);
         self.resources.push_size = arguments.first().map_or(0, |push| push.size);
         let mut slots = Vec::new();
         for &variable in &self.variables {
@@ -123,11 +125,15 @@ impl Reader<'_> {
         Ok(())
     }
 
-    /// The largest block. An entry point uses at most one, and those of other entry points share its bytes.
-    fn push_constant_argument(&self) -> Result<Option<Argument>> {
+    /// An entry point uses at most one block. Before SPIR-V 1.4 it does not say which, and the largest covers them all.
+    fn push_constant_argument(&self, entry: &EntryPoint) -> Result<Option<Argument>> {
         let blocks = self.variables.iter().filter(|variable| variable.class == StorageClass::PushConstant);
         let sized = blocks.map(|variable| (variable, self.types.extent(variable.pointee, Layout::Explicit)));
-        let Some((variable, size)) = sized.max_by_key(|&(_, size)| size) else { return Ok(None) };
+        let Some((variable, size)) =
+            sized.max_by_key(|&(variable, size)| (entry.interface.contains(&variable.id), size))
+        else {
+            return Ok(None);
+        };
         self.types.require_explicit_layout(variable.pointee)?;
         check_argument_size(size.max(self.types[variable.pointee].scalars))?;
         let mut fields = Vec::new();
@@ -136,7 +142,8 @@ impl Reader<'_> {
         Ok(Some(Argument { name, offset: 0, size, kind: ArgumentKind::Value(fields) }))
     }
 
-    pub fn push_constant_pointer(&self, pointee: TypeId) -> Result<Pointer> {
+    pub fn push_constant_pointer(&mut self, pointee: TypeId) -> Result<Pointer> {
+        self.resources.uses_push_constants = true;
         self.types.require_explicit_layout(pointee)?;
         let pointer = Pointer::new(pointee, Place::Memory(Space::Argument), self.emit.u32(0), MAX_ALIGN);
         Ok(Pointer { layout: Layout::Explicit, ..pointer })

@@ -131,12 +131,13 @@ impl Bound<'_> {
     }
 
     fn set_from_array(&mut self, key: &str, array: &Array) -> Result<()> {
-        Ok(match array.scalar {
+        match array.scalar {
             None | Some(Scalar::U8) => self.arguments.set_bytes(key, &array.bytes)?,
             Some(_) => {
                 self.arguments.set_numbers(key, &array.numbers().map(|(_, number)| number).collect::<Vec<_>>())?
             }
-        })
+        }
+        Ok(())
     }
 
     fn numbers(&self, items: &[Item]) -> Result<Vec<Number>> {
