@@ -84,7 +84,7 @@ fn body_size(code: &Code, shape: &TopTested) -> Option<usize> {
     for position in shape.body.clone() {
         match code.op_at(position) {
             Op::Break(target) if code.is_inside(target, shape.construct) => {}
-            Op::Loop(_) | Op::Atomic(..) => return None,
+            Op::Loop(_) => return None,
             op if op.is_convergent() || op.is_terminator() => return None,
             Op::Pack | Op::Extract(_) | Op::Result | Op::Else | Op::End => {}
             _ => size += 1,

@@ -2,6 +2,7 @@
 
 mod cases;
 mod expansions;
+mod half_pairs;
 mod harness;
 mod memory_loops;
 mod rules;
