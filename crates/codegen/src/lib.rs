@@ -39,7 +39,7 @@ pub struct Allocation {
 pub fn generate(function: &mut Function, machine: &Machine) -> Result<Allocation> {
     dead_code::remove(function);
     let mut liveness = Liveness::new(function, machine);
-    occupancy::schedule_for_best_tier(function, machine, &liveness);
+    let limit = occupancy::schedule_for_best_tier(function, machine, &liveness);
     liveness.mark_last_uses(function);
 
     let mut allocation = Allocation { used: Vec::new(), spills: Vec::new(), scratch: None };
@@ -47,7 +47,9 @@ pub fn generate(function: &mut Function, machine: &Machine) -> Result<Allocation
     let mut pressure = liveness.pressure(function, machine);
     for file in machine.files() {
         let needed = pressure[file.index()];
-        let mut capacity = occupancy::capacity(machine, file, needed);
+        // The allocator may spread over its whole tier, which costs no waves.
+        let tier = machine.tiers[machine.tier_for(needed.min(limit))];
+        let mut capacity = if file == machine.main { tier.registers } else { machine[file].capacity.unwrap_or(needed) };
         let mut spills = Spills::default();
         if let Some(slower) = machine[file].spills_to.filter(|_| needed > capacity) {
             if file == machine.main {

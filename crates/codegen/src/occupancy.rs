@@ -1,47 +1,112 @@
-//! Chooses how many registers a kernel gets: more let loads start earlier, fewer let more waves run.
+//! Chooses how many registers a kernel gets: more let loads start earlier and avoid spills, fewer let more waves run.
 
 use crate::liveness::{Liveness, Pressure};
 use crate::schedule::{Schedule, Scheduler};
-use crate::{File, Function, Machine, Tier};
+use crate::{Function, Kind, Machine, Tier, spill};
 
-/// Registers that scheduling leaves free, and as many again in every 64, so that the allocator can line up tuples without copies.
+/// Registers that scheduling leaves free, and as many again in every 64, so that the allocator can line up tuples
+/// without copies.
 const SLACK: u32 = 2;
 
-/// How many tiers above the least are tried.
+/// How many tiers above the least that fits are tried.
 const EXTRA_TIERS: usize = 2;
 
 /// A higher tier must promise a time below this share of the best so far.
-const REQUIRED_GAIN: f32 = 0.97;
+const GAIN_FOR_MORE: f32 = 0.97;
 
-/// The registers of a file that the allocator may use, when the function needs this many.
-pub fn capacity(machine: &Machine, file: File, needed: u32) -> u32 {
-    if file == machine.main {
-        return machine.tiers[machine.tier_for(needed)].registers;
-    }
-    machine[file].capacity.unwrap_or(needed)
+/// The same for a tier that spills, whose cost the estimate knows less well.
+const GAIN_FOR_SPILLS: f32 = 0.85;
+
+/// Spilling is tried only for a kernel that passes a tier by at most one register in this many.
+const NEAR_MISS: u32 = 16;
+
+/// The cycles that one spill or fill adds to a wave's own time, and to that of the busiest unit.
+const SPILL_CYCLES: Cycles = Cycles { alone: 30.0, busy: 4.0 };
+
+/// Weighted by how often each block runs.
+#[derive(Clone, Copy, Default)]
+struct Cycles {
+    alone: f32,
+    busy: f32,
 }
 
-pub fn schedule_for_best_tier(function: &mut Function, machine: &Machine, liveness: &Liveness) {
+impl Cycles {
+    fn of<'s>(function: &Function, schedules: impl Iterator<Item = &'s Schedule>) -> Self {
+        let blocks = function.blocks.values().zip(schedules);
+        blocks.fold(Self::default(), |total, (data, schedule)| {
+            total.plus(Self { alone: schedule.cycles as f32, busy: schedule.busy_cycles as f32 }, data.frequency())
+        })
+    }
+
+    fn plus(self, other: Self, times: f32) -> Self {
+        Self { alone: self.alone + times * other.alone, busy: self.busy + times * other.busy }
+    }
+
+    /// A queueing estimate: waves overlap their waiting, but take turns at the units.
+    fn per_wave(self, tier: Tier) -> f32 {
+        let waiting = self.alone / tier.waves;
+        f32::sqrt(self.busy * self.busy + waiting * waiting)
+    }
+}
+
+/// Schedules the function, and gives the most registers of the main file that it may use.
+pub fn schedule_for_best_tier(function: &mut Function, machine: &Machine, liveness: &Liveness) -> u32 {
     liveness.mark_last_uses(function);
-    let least = machine.tier_for(liveness.pressure(function, machine)[machine.main.index()]);
+    let needed = liveness.pressure(function, machine)[machine.main.index()];
+    let least = machine.tier_for(needed);
+    let (schedules, time) = without_spills(function, machine, liveness, &machine.tiers[least..]);
+    let near_miss = machine.tiers[..least].last().filter(|tier| needed - tier.registers <= tier.registers / NEAR_MISS);
+    if let Some(&tier) = near_miss
+        && let Some(squeezed) = with_spills(function, machine, liveness, tier, GAIN_FOR_SPILLS * time)
+    {
+        *function = squeezed;
+        return tier.registers;
+    }
+    adopt(function, schedules);
+    machine.tiers[machine.tiers.len() - 1].registers
+}
+
+fn adopt(function: &mut Function, schedules: Vec<Schedule>) {
+    function.blocks.values_mut().zip(schedules).for_each(|(data, schedule)| data.insts = schedule.insts);
+}
+
+fn schedule_all(function: &Function, scheduler: &mut Scheduler, budget: &Pressure) -> Vec<Schedule> {
+    function.blocks.keys().map(|block| scheduler.schedule(block, budget)).collect()
+}
+
+/// Goes up from the first of `tiers` while that gains.
+fn without_spills(function: &Function, machine: &Machine, liveness: &Liveness, tiers: &[Tier]) -> (Vec<Schedule>, f32) {
     let mut scheduler = Scheduler::new(function, liveness);
-    let first_budget = budget(machine, machine.tiers[least]);
-    let mut best: Vec<Schedule> =
-        function.blocks.keys().map(|block| scheduler.schedule(block, &first_budget)).collect();
-    let mut best_time = time_per_wave(function, best.iter(), machine.tiers[least]);
-    for &tier in machine.tiers[least + 1..].iter().take(EXTRA_TIERS) {
+    let mut best = schedule_all(function, &mut scheduler, &budget(machine, tiers[0]));
+    let mut best_time = Cycles::of(function, best.iter()).per_wave(tiers[0]);
+    for &tier in tiers[1..].iter().take(EXTRA_TIERS) {
         let budget = budget(machine, tier);
         let retry = |(block, schedule): (_, &Schedule)| schedule.cramped.then(|| scheduler.schedule(block, &budget));
         let roomier: Vec<Option<Schedule>> = function.blocks.keys().zip(&best).map(retry).collect();
-        let time =
-            time_per_wave(function, roomier.iter().zip(&best).map(|(new, old)| new.as_ref().unwrap_or(old)), tier);
-        if time >= REQUIRED_GAIN * best_time {
+        let time = Cycles::of(function, roomier.iter().zip(&best).map(|(new, old)| new.as_ref().unwrap_or(old)))
+            .per_wave(tier);
+        if time >= GAIN_FOR_MORE * best_time {
             break;
         }
         best_time = time;
         best.iter_mut().zip(roomier).for_each(|(old, new)| new.into_iter().for_each(|new| *old = new));
     }
-    function.blocks.values_mut().zip(best).for_each(|(data, schedule)| data.insts = schedule.insts);
+    (best, best_time)
+}
+
+/// The function as scheduled for a tier that it does not fit, if a trial spill shows that to beat `time`.
+fn with_spills(function: &Function, machine: &Machine, liveness: &Liveness, tier: Tier, time: f32) -> Option<Function> {
+    let schedules = schedule_all(function, &mut Scheduler::new(function, liveness), &budget(machine, tier));
+    let cycles = Some(Cycles::of(function, schedules.iter())).filter(|cycles| cycles.per_wave(tier) < time)?;
+    let mut squeezed = function.clone();
+    adopt(&mut squeezed, schedules);
+    let mut trial = squeezed.clone();
+    spill::spill(&mut trial, machine, liveness, machine.main, tier.registers - 1, machine[machine.main].spills_to?)
+        .ok()?;
+    let copies = |data: &crate::BlockData| data.insts.iter().filter(|inst| inst.kind == Kind::Copy).count() as f32;
+    let cycles =
+        trial.blocks.values().fold(cycles, |total, data| total.plus(SPILL_CYCLES, data.frequency() * copies(data)));
+    (cycles.per_wave(tier) < time).then_some(squeezed)
 }
 
 fn budget(machine: &Machine, tier: Tier) -> Pressure {
@@ -49,14 +114,4 @@ fn budget(machine: &Machine, tier: Tier) -> Pressure {
     machine.files().for_each(|file| budget[file.index()] = machine[file].capacity.unwrap_or(u32::MAX));
     budget[machine.main.index()] = tier.registers.saturating_sub(SLACK + tier.registers / 64 * SLACK);
     budget
-}
-
-/// A queueing estimate: waves overlap their waiting, but take turns at the units.
-fn time_per_wave<'s>(function: &Function, schedules: impl Iterator<Item = &'s Schedule>, tier: Tier) -> f32 {
-    let (mut alone, mut busy) = (0.0, 0.0);
-    for (data, schedule) in function.blocks.values().zip(schedules) {
-        alone += data.frequency() * schedule.cycles as f32;
-        busy += data.frequency() * schedule.busy_cycles as f32;
-    }
-    f32::sqrt(busy * busy + (alone / tier.waves) * (alone / tier.waves))
 }

@@ -199,6 +199,31 @@ fn loads_in_flight(registers: u32) -> usize {
     insts.take_while(|inst| program.function.operands(inst).len() == 1).filter(|inst| inst.cost.latency == 300).count()
 }
 
+/// `count` values wait, unused, while a loop waits for loads. Gives the registers used, of 32 or 64.
+fn registers_chosen(count: usize, waves_with_fewer: f32) -> u32 {
+    let mut program = Program::new(0);
+    let waiting: Vec<Reg> = (0..count).map(|_| program.defs(MAIN, 1)[0].reg).collect();
+    waiting.iter().for_each(|&reg| program.push(vec![Operand::new(Role::Def, reg)], 4, Effects::default()));
+    program.start(3, &[program.block]);
+    let loaded = program.defs(FLAG, 1);
+    program.push(loaded, 300, Effects { reads: 1, ..Effects::default() });
+    let header = program.branch();
+    program.start(3, &[header]);
+    program.function.link(program.block, header, &BOTH);
+    program.start(0, &[header]);
+    let store = Effects { writes: 1, ..Effects::default() };
+    waiting.iter().for_each(|&reg| program.push(vec![Operand::new(Role::Use, reg)], 1, store));
+    let tiers = vec![Tier { registers: 32, waves: waves_with_fewer }, Tier { registers: 64, waves: 4.0 }];
+    generate(&mut program.function, &Machine { tiers, ..machine(64) }).unwrap().used[MAIN.index()]
+}
+
+#[test]
+fn a_few_cheap_spills_buy_more_waves_only_where_that_gains() {
+    assert_eq!(registers_chosen(34, 8.0), 32);
+    assert_eq!(registers_chosen(34, 4.1), 34);
+    assert_eq!(registers_chosen(50, 8.0), 50);
+}
+
 #[test]
 fn loads_move_ahead_as_far_as_the_registers_allow() {
     assert_eq!(loads_in_flight(32), 16);
