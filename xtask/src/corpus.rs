@@ -16,6 +16,7 @@ const GGML_MODULES: usize = 1447;
 const VELLO_CRATE: &str = "vello_shaders 0.12.1";
 
 pub fn fetch_all(cache: &Cache) -> Result<()> {
+    crate::ggml_variants::write_all(&ggml(cache)?)?;
     for (folder, extension) in [(ggml(cache)?, "spv"), (vello(cache)?, "wgsl")] {
         println!("{}: {} files", folder.display(), files_in(&folder, extension)?.len());
     }

@@ -6,6 +6,7 @@ mod cache;
 mod compile_corpus;
 mod corpus;
 mod generated;
+mod ggml_variants;
 mod instructions;
 mod launch;
 mod occupancy;
@@ -40,7 +41,11 @@ enum Task {
     Hardware(parts::Selection),
     /// Compiles one file for the `corpus` part.
     #[command(hide = true)]
-    CompileWorker(compile_corpus::Job),
+    CompileWorker {
+        cubin: std::path::PathBuf,
+        #[command(flatten)]
+        job: compile_corpus::Job,
+    },
     /// Runs kernels for `hardware`, which outlives a fault in them.
     #[command(hide = true)]
     GpuWorker,
@@ -55,7 +60,7 @@ fn main() -> Result<()> {
         Task::Corpus => corpus::fetch_all(&cache),
         Task::Conformance(selection) => parts::run(parts::CONFORMANCE, &selection, &cache),
         Task::Hardware(selection) => parts::run(parts::HARDWARE, &selection, &cache),
-        Task::CompileWorker(job) => compile_corpus::work(&job),
+        Task::CompileWorker { cubin, job } => compile_corpus::work(&job, &cubin),
         Task::GpuWorker => sass::gpu::serve(),
     }
 }

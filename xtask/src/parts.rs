@@ -16,7 +16,8 @@ pub struct Part {
 pub const CONFORMANCE: &[Part] = &[
     Part { name: "instructions", run: crate::instructions::on_simulators },
     Part { name: crate::bench::small::PART, run: crate::bench::small::on_simulators },
-    Part { name: "corpus", run: crate::compile_corpus::run },
+    Part { name: "corpus", run: crate::compile_corpus::with_defaults },
+    Part { name: "corpus-targets", run: crate::compile_corpus::across_targets },
     Part { name: "generated", run: crate::generated::on_emulators },
     Part { name: "sass-encodings", run: sass::nvdisasm::run },
     Part { name: "sass-ptxas", run: sass::vendor_kernels::run },

@@ -57,7 +57,7 @@ pub fn compile(path: &str, source: &str, options: &Options) -> Result<Output, Er
             .validate(&module)
             .map_err(|error| rendered(error.emit_to_string_with_path(source, path)))?;
         let (overrides, constants) = overrides(&module, options.overrides);
-        let modules = entry_names(&module, options.entries)
+        let modules = chosen_entries(&module, options.entries)
             .and_then(|names| {
                 names.iter().map(|name| write_entry(&module, &info, name, &constants, path, source)).collect()
             })
@@ -66,11 +66,20 @@ pub fn compile(path: &str, source: &str, options: &Options) -> Result<Output, Er
     })
 }
 
+/// The names of the compute entry points; none if the source does not parse.
+pub fn entry_names(source: &str) -> Vec<String> {
+    let names = crate::on_large_stack("naga", || {
+        let entries = naga::front::wgsl::parse_str(source).into_iter().flat_map(|module| module.entry_points);
+        Ok(entries.filter(|entry| entry.stage == ShaderStage::Compute).map(|entry| entry.name).collect())
+    });
+    names.unwrap_or_default()
+}
+
 fn rendered(diagnostic: String) -> Error {
     Error(diagnostic.trim_start_matches("error: ").trim_end().to_owned())
 }
 
-fn entry_names<'a>(module: &'a Module, wanted: &[String]) -> Result<Vec<&'a str>, String> {
+fn chosen_entries<'a>(module: &'a Module, wanted: &[String]) -> Result<Vec<&'a str>, String> {
     let all = &module.entry_points;
     if let Some(missing) = wanted.iter().find(|name| all.iter().all(|entry| entry.name != **name)) {
         let names: Vec<_> = all.iter().map(|entry| entry.name.as_str()).collect();

@@ -15,6 +15,7 @@ mod types;
 use weftc_ir::interface::Scalar;
 use weftc_ir::{Error, Kernel, Result};
 
+use module::binary;
 pub use module::binary::{instruction_names, is_spirv, words};
 pub use read::{RUNTIME_BUFFER_ARRAY_LENGTH, supported_instructions};
 
@@ -94,6 +95,15 @@ pub struct SpecConstant {
 pub fn read(words: &[u32], options: &Options) -> Result<Vec<Entry>> {
     let module = module::Module::parse(words)?;
     module.choose_entries(options.entries)?.into_iter().map(|entry| read::kernel(&module, entry, options)).collect()
+}
+
+/// The names of a module's compute entry points, even if their code cannot be read.
+pub fn entry_names(words: &[u32]) -> Vec<String> {
+    let instructions = binary::Instructions(words.get(binary::HEADER_WORDS..).unwrap_or_default());
+    let compute = Some(&(spirv::ExecutionModel::GLCompute as u32));
+    let entries =
+        instructions.filter(|found| found.op() == Some(spirv::Op::EntryPoint) && found.operands.first() == compute);
+    entries.map(|entry| binary::string(entry.after(2))).collect()
 }
 
 #[cold]

@@ -47,8 +47,16 @@ pub struct Statistics {
     pub spills_to_memory: u32,
     /// Instructions that restore a register from memory.
     pub fills_from_memory: u32,
+    /// Instructions that save a register in a register of another kind.
+    pub spills_to_registers: u32,
+    /// Instructions that restore a register from one of another kind.
+    pub fills_from_registers: u32,
     /// How many warps of the kernel fit on a multiprocessor.
     pub max_warps: u32,
+    /// What keeps that number from being higher, in words.
+    pub occupancy_limit: &'static str,
+    /// A hash of the machine code.
+    pub hash: u64,
 }
 
 impl Binary {

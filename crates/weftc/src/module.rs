@@ -30,7 +30,7 @@ pub struct Report {
 impl Module {
     /// Reads the kernels that the options choose.
     pub fn read(source: &Source, options: &Options) -> Result<Self> {
-        check_options(options)?;
+        options.check()?;
         let start = Instant::now();
         let frontend::Read { mut kernels, mut infos, warnings } =
             contain("the reader", || frontend::read(source, options))?;
@@ -99,17 +99,4 @@ impl Module {
 }
 
 /// The step before the first pass.
-const READ: &str = "read";
-
-fn check_options(options: &Options) -> Result<()> {
-    if let Some(size) = options.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
-        return Err(Error::invalid(format!("the subgroup size {size} is not a power of two from 1 to 128")));
-    }
-    let check = |given: &[String], known: Vec<&str>| match given.iter().find(|pass| !known.contains(&pass.as_str())) {
-        Some(pass) => Err(Error::invalid(format!("there is no pass `{pass}`; the passes are: {}", known.join(", ")))),
-        None => Ok(()),
-    };
-    let of_backends = crate::backend::ALL.iter().flat_map(|backend| backend.passes()).copied();
-    check(&options.disabled_passes, weftc_opt::pass_names().chain(of_backends).collect())?;
-    check(&options.print_after, [READ].into_iter().chain(weftc_opt::pass_names()).collect())
-}
+pub(crate) const READ: &str = "read";

@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use crate::Number;
+use crate::module::READ;
+use crate::{Error, Number, Result};
 
 /// Start from `Options::default()` and set the fields that you need.
 #[derive(Clone, Debug)]
@@ -62,5 +63,24 @@ impl Default for Options {
             print_after: Vec::new(),
             verify: false,
         }
+    }
+}
+
+impl Options {
+    /// Refuses options that are wrong whatever the kernel. Every compile starts with this.
+    pub fn check(&self) -> Result<()> {
+        if let Some(size) = self.subgroup_size.filter(|size| !size.is_power_of_two() || *size > 128) {
+            return Err(Error::invalid(format!("the subgroup size {size} is not a power of two from 1 to 128")));
+        }
+        let check = |given: &[String], known: Vec<&str>| match given.iter().find(|pass| !known.contains(&pass.as_str()))
+        {
+            Some(pass) => {
+                Err(Error::invalid(format!("there is no pass `{pass}`; the passes are: {}", known.join(", "))))
+            }
+            None => Ok(()),
+        };
+        let of_backends = crate::backend::ALL.iter().flat_map(|backend| backend.passes()).copied();
+        check(&self.disabled_passes, weftc_opt::pass_names().chain(of_backends).collect())?;
+        check(&self.print_after, [READ].into_iter().chain(weftc_opt::pass_names()).collect())
     }
 }

@@ -70,6 +70,21 @@ impl Source {
         Self::detect(name, bytes)
     }
 
+    /// The names of the kernels, found without compiling them. There are none if the source is too damaged to tell.
+    pub fn entry_points(&self) -> Vec<String> {
+        match self.language {
+            Language::Spirv => weftc_spirv::entry_names(&weftc_spirv::words(&self.bytes).unwrap_or_default()),
+            Language::Glsl => vec!["main".into()],
+            #[cfg(feature = "wgsl")]
+            Language::Wgsl => weftc_shading::wgsl::entry_names(&self.text()),
+            #[cfg(not(feature = "wgsl"))]
+            Language::Wgsl => Vec::new(),
+            Language::Ir => {
+                weftc_ir::text::parse(&self.text()).into_iter().flatten().map(|kernel| kernel.interface.name).collect()
+            }
+        }
+    }
+
     /// The contents as text. A byte order mark selects UTF-16; bytes that are not UTF-8 can only be in comments.
     pub(crate) fn text(&self) -> Cow<'_, str> {
         let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {

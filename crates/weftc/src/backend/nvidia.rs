@@ -13,7 +13,13 @@ pub struct Nvidia;
 
 impl Backend for Nvidia {
     fn targets(&self) -> &'static [(&'static str, &'static str)] {
-        &[("sm_90", "NVIDIA Hopper: H100, H200")]
+        &[
+            ("sm_75", "NVIDIA Turing: T4, RTX 20 (tested on the emulator only)"),
+            ("sm_80", "NVIDIA Ampere: A100 (tested on the emulator only)"),
+            ("sm_86", "NVIDIA Ampere: A10, RTX 30 (tested on the emulator only)"),
+            ("sm_89", "NVIDIA Ada: L4, L40, RTX 40 (tested on the emulator only)"),
+            ("sm_90", "NVIDIA Hopper: H100, H200"),
+        ]
     }
 
     fn passes(&self) -> &'static [&'static str] {
@@ -116,6 +122,10 @@ fn statistics(inner: &weftc_nvidia::Statistics) -> Statistics {
         cycles: inner.cycles,
         spills_to_memory: inner.to_memory.spills,
         fills_from_memory: inner.to_memory.fills,
+        spills_to_registers: inner.to_registers.spills,
+        fills_from_registers: inner.to_registers.fills,
         max_warps: inner.max_waves,
+        occupancy_limit: inner.occupancy_limit,
+        hash: inner.hash,
     }
 }

@@ -40,7 +40,11 @@ fn check(folder: &Path, line: &str, expectations: &[&str]) {
     let wanted = |mark| expectations.iter().filter_map(move |text| text.strip_prefix(mark));
     assert_eq!(status, wanted("? ").next().map_or(0, |status| status.parse().unwrap()), "{report}");
     if wanted("~ ").next().is_none() {
-        assert_eq!(output.lines().collect::<Vec<_>>(), wanted("> ").collect::<Vec<_>>(), "{report}");
+        assert_eq!(
+            output.lines().collect::<Vec<_>>(),
+            wanted(">").map(|line| line.strip_prefix(' ').unwrap_or(line)).collect::<Vec<_>>(),
+            "{report}"
+        );
     }
     wanted("~ ").for_each(|part| assert!(output.contains(part), "no `{part}` in the output of {report}"));
     wanted("! ").for_each(|part| assert!(messages.contains(part), "no `{part}` in the messages of {report}"));
@@ -50,7 +54,7 @@ fn check_on_each_device(folder: &Path, line: &str, expectations: &[&str]) {
     if !line.contains("DEVICE") {
         return check(folder, line, expectations);
     }
-    for device in ["interp -O0", "interp", "emu:sm_90 -O0", "emu:sm_90"] {
+    for device in ["interp -O0", "interp", "emu:sm_90 -O0", "emu:sm_90", "emu:sm_75"] {
         check(folder, &line.replace("DEVICE", &format!("--verify --device {device}")), expectations);
     }
 }
@@ -78,7 +82,7 @@ macro_rules! cases {
     )*};
 }
 
-cases!(arguments bad_arguments bad_sources binaries bounds faults float_controls options wgsl);
+cases!(arguments bad_arguments bad_sources binaries bounds faults float_controls options report variants wgsl);
 
 #[test]
 fn examples_print_what_they_show() {

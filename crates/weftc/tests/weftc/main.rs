@@ -5,3 +5,4 @@ mod library;
 mod malformed;
 mod npy;
 mod precision;
+mod stats;

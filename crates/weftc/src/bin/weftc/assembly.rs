@@ -8,7 +8,7 @@ use crate::files::{self, Loaded};
 
 pub fn assemble(command: &Asm) -> Result<()> {
     let (target, input) = (command.target.parse::<Target>()?, Input { file: command.file.clone(), language: None });
-    let text = String::from_utf8_lossy(&input.bytes()?).trim_start_matches('\u{feff}').to_owned();
+    let text = files::decode(input.bytes()?);
     let assembly = target.assemble(&text)?;
     if command.listing {
         let lines: Vec<_> = text.lines().collect();

@@ -3,8 +3,11 @@
 use std::path::PathBuf;
 
 use clap::error::ErrorKind;
-use clap::{ArgMatches, Args, CommandFactory, FromArgMatches, Parser, ValueEnum};
-use weftc::{Language, Number, Options, Target};
+use clap::{Args, CommandFactory, Parser, ValueEnum};
+use weftc::{Language, Target};
+
+use crate::options::CompileOptions;
+use crate::statistics::columns::FIGURES;
 
 /// Compiles GPU kernels straight to machine code, and runs them.
 #[derive(Parser)]
@@ -20,6 +23,10 @@ pub enum Command {
     Asm(Asm),
     /// Print the assembly text of a binary.
     Disasm(Disasm),
+    /// Compile many kernels, and write a row of figures for each.
+    Stats(Stats),
+    /// Compare two results of `weftc stats`.
+    Report(Report),
     /// List the targets to compile for.
     Targets,
     /// List the devices to run on.
@@ -153,114 +160,51 @@ pub struct Disasm {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Compiler options")]
-pub struct CompileOptions {
+pub struct Stats {
+    /// Kernel files, and folders to search for them.
+    #[arg(required = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
+    /// A name from `weftc targets`, or `native` for the local GPU.
+    #[arg(short, long, value_parser = target_name)]
+    pub target: String,
+    /// The file to write, or - for standard output.
+    #[arg(short, long, value_name = "OUT.csv")]
+    pub output: PathBuf,
+    /// How many threads compile. The default is one for each core.
+    #[arg(short, long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
+    pub jobs: Option<u16>,
+    /// Take only every Nth file, from the Ith on. I counts from 1.
+    #[arg(long, value_name = "I/N", default_value = "1/1", value_parser = shard)]
+    pub shard: (usize, usize),
     #[command(flatten)]
-    macros: Macros,
-    /// A folder that #include searches.
-    #[arg(short = 'I', value_name = "DIR")]
-    include: Vec<PathBuf>,
-    /// Forbid #include to read files.
+    pub options: CompileOptions,
+}
+
+#[derive(Args)]
+pub struct Report {
+    /// A statistics file, or a folder of shards.
+    pub before: PathBuf,
+    /// Likewise.
+    pub after: PathBuf,
+    /// List the N most helped and most hurt kernels for each figure.
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub top: usize,
+    /// Report compile time too.
     #[arg(long)]
-    no_include: bool,
-    /// The Vulkan version that GLSL is compiled for.
-    #[arg(long, value_name = "vulkan1.N", default_value = "vulkan1.3", value_parser = vulkan_minor_version)]
-    target_env: u32,
-    /// Take only this entry point. It may be repeated.
-    #[arg(long, value_name = "NAME")]
-    entry: Vec<String>,
-    /// Set a specialisation constant or a WGSL override.
-    #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = constant)]
-    spec: Vec<(String, Number)>,
-    /// Set the workgroup size, where the kernel leaves it open.
-    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
-    local: Option<[u32; 3]>,
-    /// The lanes of a subgroup. The interpreter takes any power of two up to 128.
-    #[arg(long, value_name = "N")]
-    subgroup_size: Option<u32>,
-    /// -O0 turns optimisation off.
-    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
-    level: Option<u8>,
-    /// Cap the registers of each lane.
-    #[arg(long, value_name = "N|auto", default_value = "auto", value_parser = register_cap)]
-    max_registers: RegisterCap,
-    /// Let the optimiser ignore NaN and infinity.
+    pub compile_time: bool,
+    /// Print JSON.
     #[arg(long)]
-    fast_math: bool,
-    /// Keep accesses inside their arrays and buffers. The default is on for WGSL only.
-    #[arg(long, value_name = "on|off", value_parser = switch, action = clap::ArgAction::Set)]
-    bounds_checks: Option<bool>,
-    /// Leave out a pass.
-    #[arg(long, value_name = "NAME")]
-    disable_pass: Vec<String>,
-    /// Print the IR after each run of a pass, or after `read`.
-    #[arg(long, value_name = "PASS")]
-    print_after: Vec<String>,
-    /// Print the time of each step of the compile.
-    #[arg(long)]
-    pub timings: bool,
-    /// Check the compiler's work after each pass.
-    #[arg(long)]
-    verify: bool,
+    pub json: bool,
+    /// Exit with 3 if a column's total gets worse by more than PERCENT, or for `status`, if a kernel stops compiling.
+    #[arg(long, value_name = "COLUMN[=PERCENT]", value_parser = gate)]
+    pub fail_on: Vec<Gate>,
 }
 
 #[derive(Clone, Copy)]
-struct RegisterCap(Option<u32>);
-
-impl CompileOptions {
-    pub fn to_library(&self) -> Options {
-        let mut options = Options::default();
-        options.macros.clone_from(&self.macros.0);
-        options.include_folders.clone_from(&self.include);
-        options.allow_includes = !self.no_include;
-        options.vulkan_minor_version = self.target_env;
-        options.entries.clone_from(&self.entry);
-        options.specialization.clone_from(&self.spec);
-        options.workgroup_size = self.local;
-        options.subgroup_size = self.subgroup_size;
-        options.optimize = self.level != Some(0);
-        options.max_registers = self.max_registers.0;
-        options.fast_math = self.fast_math;
-        options.bounds_checks = self.bounds_checks;
-        options.disabled_passes.clone_from(&self.disable_pass);
-        options.print_after.clone_from(&self.print_after);
-        options.verify = self.verify;
-        options
-    }
-}
-
-/// -D and -U in the order they were given, which a derived parser would lose.
-struct Macros(Vec<(String, Option<String>)>);
-
-impl Args for Macros {
-    fn augment_args(command: clap::Command) -> clap::Command {
-        let flag = |id, short| clap::Arg::new(id).short(short).action(clap::ArgAction::Append);
-        command
-            .arg(flag("define", 'D').value_name("NAME[=VALUE]").help("Define a macro, as 1 if no value is given"))
-            .arg(flag("undefine", 'U').value_name("NAME").help("Remove a macro"))
-    }
-
-    fn augment_args_for_update(command: clap::Command) -> clap::Command {
-        Self::augment_args(command)
-    }
-}
-
-impl FromArgMatches for Macros {
-    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
-        let given =
-            |id| matches.indices_of(id).into_iter().flatten().zip(matches.get_many::<String>(id).into_iter().flatten());
-        let defined = given("define").map(|(at, text)| {
-            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
-            (at, (name.to_owned(), Some(value.to_owned())))
-        });
-        let mut all: Vec<_> = defined.chain(given("undefine").map(|(at, name)| (at, (name.clone(), None)))).collect();
-        all.sort();
-        Ok(Self(all.into_iter().map(|(_, change)| change).collect()))
-    }
-
-    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
-        Self::from_arg_matches(matches).map(|macros| *self = macros)
-    }
+pub enum Gate {
+    Status,
+    /// An index into `FIGURES`, and the percentage by which it may get worse.
+    Figure(usize, f64),
 }
 
 /// Ends the program as clap does for wrong usage.
@@ -282,7 +226,7 @@ fn device_name(name: &str) -> Result<String, String> {
     }
 }
 
-fn dimensions(text: &str) -> Result<[u32; 3], String> {
+pub fn dimensions(text: &str) -> Result<[u32; 3], String> {
     match text.split(',').map(|part| part.trim().parse()).collect::<Result<Vec<u32>, _>>().as_deref() {
         Ok(&[x]) => Ok([x, 1, 1]),
         Ok(&[x, y]) => Ok([x, y, 1]),
@@ -291,13 +235,8 @@ fn dimensions(text: &str) -> Result<[u32; 3], String> {
     }
 }
 
-fn pair(text: &str) -> Result<(String, String), &'static str> {
+pub fn pair(text: &str) -> Result<(String, String), &'static str> {
     text.split_once('=').map(|(key, value)| (key.into(), value.into())).ok_or("there is no `=`")
-}
-
-fn constant(text: &str) -> Result<(String, Number), String> {
-    let (key, value) = pair(text)?;
-    Ok((key, value.parse().map_err(|error: weftc::Error| error.to_string())?))
 }
 
 fn tolerance(text: &str) -> Result<Tolerance, &'static str> {
@@ -306,20 +245,18 @@ fn tolerance(text: &str) -> Result<Tolerance, &'static str> {
     Ok(Tolerance { relative: bound(relative)?, absolute: bound(absolute)? })
 }
 
-fn vulkan_minor_version(text: &str) -> Result<u32, &'static str> {
-    let minor = text.strip_prefix("vulkan1.").and_then(|minor| minor.parse().ok());
-    minor.filter(|&minor| minor <= 4).ok_or("use vulkan1.0 to vulkan1.4")
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, count)| index.parse().ok().zip(count.parse().ok()));
+    numbers.filter(|&(index, count)| (1..=count).contains(&index)).ok_or("give I/N, with I from 1 to N")
 }
 
-fn register_cap(text: &str) -> Result<RegisterCap, &'static str> {
-    if text == "auto" { Ok(None) } else { text.parse().map(Some).map_err(|_| "give a number or `auto`") }
-        .map(RegisterCap)
-}
-
-fn switch(text: &str) -> Result<bool, &'static str> {
-    match text {
-        "on" => Ok(true),
-        "off" => Ok(false),
-        _ => Err("use on or off"),
+fn gate(text: &str) -> Result<Gate, String> {
+    if text == "status" {
+        return Ok(Gate::Status);
     }
+    let (column, percent) = text.split_once('=').unwrap_or((text, "0"));
+    let columns = || format!("the columns are: status, {}", FIGURES.map(|figure| figure.column).join(", "));
+    let index = FIGURES.iter().position(|figure| figure.column == column).ok_or_else(columns)?;
+    let percent = percent.trim_end_matches('%').parse().ok().filter(|&percent| percent >= 0.0);
+    Ok(Gate::Figure(index, percent.ok_or("give a percentage from 0 up")?))
 }

@@ -8,13 +8,14 @@ use weftc::{Binary, Module, Target};
 use crate::Result;
 use crate::cli::{Compile, Emit};
 use crate::files::{self, Loaded};
+use crate::statistics::columns::{COMPILE_TIME, FIGURES};
 
 pub fn compile(command: &Compile) -> Result<()> {
     let target: Target = command.target.parse()?;
     let Loaded::Source(source) = command.input.load()? else {
         return Err(format!("{} is a binary already; `weftc disasm` prints it", command.input.name()).into());
     };
-    let module = Module::read(&source, &command.options.to_library())?;
+    let module = Module::read(&source, &command.options.for_file(&command.input.file)?)?;
     let default = if command.emit == Emit::Bin { command.input.output_name(target.extension()) } else { "-".into() };
     let path = command.output.clone().unwrap_or(default);
     if command.emit == Emit::Ir {
@@ -39,18 +40,10 @@ fn show_statistics(binary: &Binary, output: &Path) -> Result<()> {
     let mut text = String::new();
     for (kernel, figures) in binary.kernels().iter().zip(binary.statistics()) {
         writeln!(text, "kernel {} for {}", kernel.name, binary.target())?;
-        let rows = [
-            ("instructions", figures.instructions.into()),
-            ("code size", figures.code_size.into()),
-            ("registers", figures.registers.into()),
-            ("shared size", figures.shared_size.into()),
-            ("scratch size", figures.scratch_size.into()),
-            ("static cycles", figures.cycles),
-            ("spills to memory", figures.spills_to_memory.into()),
-            ("fills from memory", figures.fills_from_memory.into()),
-            ("max warps", figures.max_warps.into()),
-        ];
-        rows.iter().try_for_each(|(name, value)| writeln!(text, "  {name:18} {value}"))?;
+        for figure in &FIGURES[..COMPILE_TIME] {
+            writeln!(text, "  {}: {}", figure.label, (figure.of)(figures))?;
+        }
+        writeln!(text, "  Occupancy is limited by {}", figures.occupancy_limit)?;
     }
     if output.as_os_str() == "-" {
         files::note(text.trim_end());

@@ -59,6 +59,14 @@ pub fn read(path: &Path) -> Result<Vec<u8>> {
     Ok(std::fs::read(path).map_err(|error| format!("cannot read {}: {error}", path.display()))?)
 }
 
+/// The entries of a folder, sorted.
+pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
+    let entries = std::fs::read_dir(folder).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    let mut paths: Vec<_> = entries.map_err(|error| format!("cannot read {}: {error}", folder.display()))?;
+    paths.sort();
+    Ok(paths)
+}
+
 /// Writes a whole file or leaves the old one as it was. `-` is standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     if path.as_os_str() == "-" {
@@ -111,4 +119,22 @@ pub fn show_report(report: &Report, timings: bool) {
             note(&format!("{:9.3} ms  {step}", time.as_secs_f64() * 1e3));
         }
     }
+}
+
+/// Text as editors and spreadsheets save it: UTF-8 or UTF-16 by its byte order mark, or else Latin-1.
+pub fn decode(bytes: Vec<u8>) -> String {
+    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
+        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
+    };
+    let mut text = match bytes[..] {
+        [0xff, 0xfe, ..] => utf16(&bytes, u16::from_le_bytes),
+        [0xfe, 0xff, ..] => utf16(&bytes, u16::from_be_bytes),
+        _ => {
+            String::from_utf8(bytes).unwrap_or_else(|error| error.as_bytes().iter().copied().map(char::from).collect())
+        }
+    };
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    text
 }

@@ -11,7 +11,7 @@ use crate::cli::Info;
 use crate::files::{self, Loaded};
 
 pub fn info(command: &Info) -> Result<()> {
-    let options = command.options.to_library();
+    let options = command.options.for_file(&command.input.file)?;
     let (mut kernels, target) = match command.input.load()? {
         Loaded::Binary(binary) => (binary.kernels().to_vec(), Some(binary.target().name())),
         Loaded::Source(source) => {

@@ -7,8 +7,11 @@ mod compile;
 mod files;
 mod info;
 mod npy;
+mod options;
 mod run;
+mod statistics;
 mod values;
+mod variants;
 
 use std::process::ExitCode;
 
@@ -17,7 +20,7 @@ use clap::Parser;
 use cli::Command;
 use weftc::{Device, Target};
 
-/// Any error is wrong input or a failed kernel: clap has dealt with wrong usage.
+/// An error is wrong input, a failed kernel or a regression: clap has dealt with wrong usage.
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 fn main() -> ExitCode {
@@ -25,7 +28,7 @@ fn main() -> ExitCode {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             files::note(&format!("error: {error}"));
-            ExitCode::FAILURE
+            ExitCode::from(if error.is::<statistics::Regression>() { 3 } else { 1 })
         }
     }
 }
@@ -37,6 +40,8 @@ fn execute(command: Command) -> Result<()> {
         Command::Info(command) => info::info(&command),
         Command::Asm(command) => assembly::assemble(&command),
         Command::Disasm(command) => assembly::disassemble(&command),
+        Command::Stats(command) => statistics::collect(&command),
+        Command::Report(command) => statistics::report(&command),
         Command::Targets => {
             let lines = Target::all().into_iter().map(|target| format!("{target:10} {}\n", target.description()));
             files::print(&lines.collect::<String>())

@@ -39,7 +39,7 @@ pub fn run(command: &Run) -> Result<()> {
 }
 
 fn load(command: &Run) -> Result<(Device, Kernel)> {
-    let (input, options) = (command.input.load()?, command.options.to_library());
+    let (input, options) = (command.input.load()?, command.options.for_file(&command.input.file)?);
     let device = match (&command.device, &input) {
         (Some(name), _) => Device::open(name)?,
         (None, Loaded::Source(_)) => Device::best(),

@@ -1,0 +1,153 @@
+//! The options that every compiling command takes.
+
+use std::path::{Path, PathBuf};
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use weftc::{Number, Options};
+
+use crate::cli::{dimensions, pair};
+use crate::variants;
+
+#[derive(Args)]
+#[command(next_help_heading = "Compiler options")]
+pub struct CompileOptions {
+    #[command(flatten)]
+    macros: Macros,
+    /// A folder that #include searches.
+    #[arg(short = 'I', value_name = "DIR")]
+    include: Vec<PathBuf>,
+    /// Forbid #include to read files.
+    #[arg(long)]
+    no_include: bool,
+    /// The Vulkan version that GLSL is compiled for. The default is vulkan1.3.
+    #[arg(long, value_name = "vulkan1.N", value_parser = vulkan_minor_version)]
+    target_env: Option<u32>,
+    /// Take only this entry point. It may be repeated.
+    #[arg(long, value_name = "NAME")]
+    entry: Vec<String>,
+    /// Set a specialisation constant or a WGSL override.
+    #[arg(long, value_name = "ID_OR_NAME=VALUE", value_parser = constant)]
+    spec: Vec<(String, Number)>,
+    /// Set the workgroup size, where the kernel leaves it open.
+    #[arg(long, value_name = "X[,Y[,Z]]", value_parser = dimensions)]
+    local: Option<[u32; 3]>,
+    /// The lanes of a subgroup. The interpreter takes any power of two up to 128.
+    #[arg(long, value_name = "N")]
+    subgroup_size: Option<u32>,
+    /// Start from the options of this variant in FILE.weft.toml.
+    #[arg(long, value_name = "NAME")]
+    pub variant: Option<String>,
+    /// -O0 turns optimisation off.
+    #[arg(short = 'O', value_name = "LEVEL", value_parser = clap::value_parser!(u8).range(..=3))]
+    level: Option<u8>,
+    /// Cap the registers of each lane. The default, `auto`, weighs occupancy against spills.
+    #[arg(long, value_name = "N|auto", value_parser = register_cap)]
+    max_registers: Option<RegisterCap>,
+    /// Let the optimiser ignore NaN and infinity.
+    #[arg(long)]
+    fast_math: bool,
+    /// Keep accesses inside their arrays and buffers. The default is on for WGSL only.
+    #[arg(long, value_name = "on|off", value_parser = switch, action = clap::ArgAction::Set)]
+    bounds_checks: Option<bool>,
+    /// Leave out a pass.
+    #[arg(long, value_name = "NAME")]
+    disable_pass: Vec<String>,
+    /// Print the IR after each run of a pass, or after `read`.
+    #[arg(long, value_name = "PASS")]
+    print_after: Vec<String>,
+    /// Print the time of each step of the compile.
+    #[arg(long)]
+    pub timings: bool,
+    /// Check the compiler's work after each pass.
+    #[arg(long)]
+    verify: bool,
+}
+
+#[derive(Clone, Copy)]
+struct RegisterCap(Option<u32>);
+
+impl CompileOptions {
+    /// The options for a file: those of the chosen variant, and these on top.
+    pub fn for_file(&self, file: &Path) -> crate::Result<Options> {
+        let variant = self.variant.as_ref().map(|name| variants::find(file, name)).transpose()?;
+        Ok(self.on_top_of(variant.unwrap_or_default()))
+    }
+
+    pub fn on_top_of(&self, mut options: Options) -> Options {
+        options.macros.extend_from_slice(&self.macros.0);
+        options.include_folders.extend_from_slice(&self.include);
+        options.allow_includes &= !self.no_include;
+        options.vulkan_minor_version = self.target_env.unwrap_or(options.vulkan_minor_version);
+        if !self.entry.is_empty() {
+            options.entries.clone_from(&self.entry);
+        }
+        options.specialization.extend_from_slice(&self.spec);
+        options.workgroup_size = self.local.or(options.workgroup_size);
+        options.subgroup_size = self.subgroup_size.or(options.subgroup_size);
+        options.optimize = self.level.map_or(options.optimize, |level| level > 0);
+        options.max_registers = self.max_registers.map_or(options.max_registers, |cap| cap.0);
+        options.fast_math |= self.fast_math;
+        options.bounds_checks = self.bounds_checks.or(options.bounds_checks);
+        options.disabled_passes.extend_from_slice(&self.disable_pass);
+        options.print_after.extend_from_slice(&self.print_after);
+        options.verify |= self.verify;
+        options
+    }
+}
+
+/// -D and -U in the order they were given, which a derived parser would lose.
+struct Macros(Vec<(String, Option<String>)>);
+
+impl Args for Macros {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flag = |id, short| clap::Arg::new(id).short(short).action(clap::ArgAction::Append);
+        command
+            .arg(flag("define", 'D').value_name("NAME[=VALUE]").help("Define a macro, as 1 if no value is given"))
+            .arg(flag("undefine", 'U').value_name("NAME").help("Remove a macro"))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Macros {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given =
+            |id| matches.indices_of(id).into_iter().flatten().zip(matches.get_many::<String>(id).into_iter().flatten());
+        let defined = given("define").map(|(at, text)| {
+            let (name, value) = text.split_once('=').unwrap_or((text, "1"));
+            (at, (name.to_owned(), Some(value.to_owned())))
+        });
+        let mut all: Vec<_> = defined.chain(given("undefine").map(|(at, name)| (at, (name.clone(), None)))).collect();
+        all.sort();
+        Ok(Self(all.into_iter().map(|(_, change)| change).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|macros| *self = macros)
+    }
+}
+
+fn constant(text: &str) -> Result<(String, Number), String> {
+    let (key, value) = pair(text)?;
+    Ok((key, value.parse().map_err(|error: weftc::Error| error.to_string())?))
+}
+
+fn vulkan_minor_version(text: &str) -> Result<u32, &'static str> {
+    let minor = text.strip_prefix("vulkan1.").and_then(|minor| minor.parse().ok());
+    minor.filter(|&minor| minor <= 4).ok_or("use vulkan1.0 to vulkan1.4")
+}
+
+fn register_cap(text: &str) -> Result<RegisterCap, &'static str> {
+    if text == "auto" { Ok(None) } else { text.parse().map(Some).map_err(|_| "give a number or `auto`") }
+        .map(RegisterCap)
+}
+
+fn switch(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "on" => Ok(true),
+        "off" => Ok(false),
+        _ => Err("use on or off"),
+    }
+}

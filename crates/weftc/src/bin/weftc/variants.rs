@@ -1,0 +1,83 @@
+//! `FILE.weft.toml`: named sets of options for the kernel file beside it.
+
+use std::path::{Path, PathBuf};
+
+use clap::Parser;
+use toml::{Table, Value};
+use weftc::Options;
+
+use crate::options::CompileOptions;
+use crate::{Result, files};
+
+/// A variant's keys are the command's options, and go through the same parser.
+#[derive(Parser)]
+#[command(no_binary_name = true, disable_help_flag = true)]
+struct Parsed {
+    #[command(flatten)]
+    options: CompileOptions,
+}
+
+/// `a.comp.weft.toml`, or else `a.weft.toml`.
+fn list_of(kernel: &Path) -> Option<PathBuf> {
+    [kernel.with_added_extension("weft.toml"), kernel.with_extension("weft.toml")]
+        .into_iter()
+        .find(|path| path.is_file())
+}
+
+/// The variants of a kernel file, by name.
+pub fn of(kernel: &Path) -> Result<Vec<(String, Options)>> {
+    let Some(path) = list_of(kernel) else { return Ok(Vec::new()) };
+    let text = files::decode(files::read(&path)?);
+    parse(&text, path.parent().unwrap_or(&path)).map_err(|error| format!("{}: {error}", path.display()).into())
+}
+
+pub fn find(kernel: &Path, name: &str) -> Result<Options> {
+    let variants = of(kernel)?;
+    let names = variants.iter().map(|(name, _)| name.as_str()).collect::<Vec<_>>().join(", ");
+    let found = variants.into_iter().find(|(known, _)| known == name).map(|(_, options)| options);
+    found.ok_or_else(|| match list_of(kernel) {
+        Some(path) => format!("{} has no variant `{name}`; it has: {names}", path.display()).into(),
+        None => format!("there is no variant `{name}`, since there is no {}.weft.toml", kernel.display()).into(),
+    })
+}
+
+fn parse(text: &str, folder: &Path) -> Result<Vec<(String, Options)>> {
+    const SHAPE: &str = "the file must hold only tables named [variants.NAME]";
+    let mut document: Table = text.parse()?;
+    let (Some(Value::Table(variants)), true) = (document.remove("variants"), document.is_empty()) else {
+        return Err(SHAPE.into());
+    };
+    let variant = |(name, table): (String, Value)| {
+        let words = table.as_table().ok_or(SHAPE)?.iter().flat_map(|(key, value)| words(key, value));
+        let parsed = Parsed::try_parse_from(words).map_err(|error| {
+            let message = error.to_string();
+            format!("variant `{name}`: {}", message.lines().next().unwrap_or_default().trim_start_matches("error: "))
+        })?;
+        let mut options = parsed.options.on_top_of(Options::default());
+        options.include_folders.iter_mut().for_each(|include| *include = folder.join(&include));
+        Ok((name, options))
+    };
+    variants.into_iter().map(variant).collect()
+}
+
+/// The words of the command line that one key stands for.
+fn words(key: &str, value: &Value) -> Vec<String> {
+    let flag = match key {
+        "define" => "-D".into(),
+        "undefine" => "-U".into(),
+        "include" => "-I".into(),
+        "optimize" => "-O".into(),
+        _ => format!("--{}", key.replace('_', "-")),
+    };
+    let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+    let values = match (flag.as_str(), value) {
+        ("-O", &Value::Boolean(on)) => vec![u8::from(on).to_string()],
+        ("--bounds-checks", &Value::Boolean(on)) => vec![if on { "on" } else { "off" }.into()],
+        (_, &Value::Boolean(on)) => return on.then_some(flag).into_iter().collect(),
+        ("--local", Value::Array(sizes)) => vec![sizes.iter().map(text).collect::<Vec<_>>().join(",")],
+        (_, Value::Array(items)) => items.iter().map(text).collect(),
+        (_, Value::Table(pairs)) => pairs.iter().map(|(name, value)| format!("{name}={}", text(value))).collect(),
+        _ => vec![text(value)],
+    };
+    values.iter().map(|value| format!("{flag}={value}")).collect()
+}
