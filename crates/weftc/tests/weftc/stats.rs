@@ -72,7 +72,7 @@ fn shards_and_a_file_saved_again_report_as_the_whole() {
         );
     }
 
-    run("stats corpus -t sm_86 -O0 -o slow.csv");
+    run("stats corpus -t sm_86 --bounds-checks on -o slow.csv");
     assert_eq!(weftc(folder.path(), "report whole.csv slow.csv --fail-on instructions").status, 3);
 
     let last_row = whole.trim_end().rfind('\n').unwrap() + 1;
