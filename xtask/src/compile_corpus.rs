@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use weftc::{ErrorKind, Options, Source, Target};
 use weftc_sass::cubin::{Cubin, Kernel};
 
-use crate::cache::{output_of, stem};
+use crate::cache::{files_in, output_of, stem};
 use crate::parts::{Context, Tally};
 use crate::{corpus, ggml_variants, sass};
 
