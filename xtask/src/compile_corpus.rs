@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use weftc::{ErrorKind, Options, Source, Target};
 use weftc_sass::cubin::{Cubin, Kernel};
 
-use crate::cache::{files_in, output_of, stem};
+use crate::cache::{output_of, stem};
 use crate::parts::{Context, Tally};
 use crate::{corpus, ggml_variants, sass};
 
@@ -50,8 +50,7 @@ pub fn across_targets(context: &Context) -> Result<()> {
 }
 
 fn files(context: &Context) -> Result<Vec<PathBuf>> {
-    let mut files = files_in(&corpus::ggml(context.cache)?, "spv")?;
-    files.extend(files_in(&corpus::vello(context.cache)?, "wgsl")?);
+    let mut files = corpus::files(context.cache)?;
     files.retain(|file| context.selects(&file.to_string_lossy()));
     Ok(files)
 }

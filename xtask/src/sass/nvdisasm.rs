@@ -72,8 +72,7 @@ fn compare_cubin(cache: &Cache, bytes: &[u8]) -> Result<usize> {
         {
             bail!("{} at {pc:#x}: {word:#x} assembles from its text as {other:#x}", kernel.name);
         }
-        let (_, rest) =
-            listing.split_once(&format!("\n.text.{}:\n", kernel.name)).context("nvdisasm lacks a kernel")?;
+        let (_, rest) = listing.split_once(&format!("\n{}:\n", kernel.name)).context("nvdisasm lacks a kernel")?;
         let section = rest.split("\n//-----").next().unwrap_or(rest);
         instructions += compare_kernel(cubin.sm, kernel, section, &labels(section))?;
     }
