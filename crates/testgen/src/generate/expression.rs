@@ -64,6 +64,10 @@ impl Generator<'_> {
 
     fn shift(&mut self, ty: Type, depth: u32) -> Value {
         let (alu, value) = (self.random.pick(&[Alu::Shl, Alu::UShr, Alu::SShr]), self.subtree(ty, depth));
+        if self.random.percent(10) {
+            let count = self.b.function.leaf(Op::Argument(super::NUMBERS), Type::B32);
+            return self.b.alu(alu, &[value, count]);
+        }
         let count = if self.random.percent(60) { self.constant(Type::B32) } else { self.operand(Type::B32) };
         let count = self.with_constant(Alu::And, count, (ty.bits() - 1).into());
         self.b.alu(alu, &[value, count])

@@ -238,7 +238,11 @@ impl Generator<'_> {
         let (area, ty) = (self.own_area(false), self.random.pick(&[Type::B32, Type::B32, Type::B64]));
         let scope = if area.space == Space::Shared { Scope::Workgroup } else { Scope::Device };
         if self.random.percent(40) {
-            let (counter, zero, value) = (self.random.below(COUNTED.len() as u32), self.b.u32(0), self.operand(ty));
+            let (counter, value) = match self.random.percent(20) {
+                true => (0, self.b.constant(ty, 1)),
+                false => (self.random.below(COUNTED.len() as u32), self.operand(ty)),
+            };
+            let zero = self.b.u32(0);
             let (access, [base, offset]) =
                 self.place(Area { start: zero, ..area }, ty, zero, 16 * counter + (ty.bytes() & 8));
             self.b.push(Op::Atomic(COUNTED[counter as usize], Access { scope, ..access }), ty, &[base, offset, value]);

@@ -17,7 +17,7 @@ use crate::random::Random;
 use crate::{Case, Features};
 use memory::{COUNTER_BYTES, INPUT_BYTES, LANE_BYTES, Places};
 
-/// The argument block: the input buffer, the output buffer, then numbers.
+/// The argument block: the input buffer, the output buffer, then numbers, of which the first is below 8.
 pub const INPUT_ARGUMENT: u32 = 0;
 pub const OUTPUT_ARGUMENT: u32 = 16;
 const NUMBERS: u32 = 32;
@@ -62,7 +62,8 @@ pub fn generate(seed: u64, size: u32) -> Case {
         if workgroup_size[0] == 1024 { [1; 3] } else { random.pick(&[[1, 1, 1], [2, 1, 1], [1, 2, 1], [1, 1, 2]]) };
     let mut kernel = Kernel::new(interface(workgroup_size));
     kernel.float_modes = float_modes(&mut random);
-    let (input, numbers) = (random.bytes(INPUT_BYTES), random.bytes(NUMBER_BYTES));
+    let (input, mut numbers) = (random.bytes(INPUT_BYTES), random.bytes(NUMBER_BYTES));
+    numbers[..4].copy_from_slice(&random.below(8).to_le_bytes());
     let max_registers = random.pick(&[None, None, None, None, Some(16), Some(24), Some(32)]);
     let output_bytes =
         COUNTER_BYTES + LANE_BYTES * kernel.interface.invocations() as u32 * groups.iter().product::<u32>();
