@@ -52,7 +52,7 @@ enum Task {
 }
 
 fn main() -> Result<()> {
-    vulkan::disable_driver_caches();
+    vulkan::configure_drivers();
     let cache = Cache::from_environment();
     match Task::parse() {
         Task::Bench(settings) => bench::run(&settings, &cache),

@@ -16,9 +16,14 @@ pub use dispatch::Dispatch;
 const NVIDIA: u32 = 0x10de;
 
 /// Makes the drivers compile every pipeline anew. Call it before any thread starts.
-pub fn disable_driver_caches() {
-    let settings =
-        [("__GL_SHADER_DISK_CACHE", "0"), ("CUDA_CACHE_DISABLE", "1"), ("MESA_SHADER_CACHE_DISABLE", "true")];
+pub fn configure_drivers() {
+    let settings = [
+        ("__GL_SHADER_DISK_CACHE", "0"),
+        ("CUDA_CACHE_DISABLE", "1"),
+        ("MESA_SHADER_CACHE_DISABLE", "true"),
+        // Lavapipe runs only small launches, so optimising them would take most of its time.
+        ("GALLIVM_PERF", "nopt"),
+    ];
     for (name, value) in settings {
         // SAFETY: no other thread exists yet. The drivers take these settings only from the environment.
         unsafe { std::env::set_var(name, value) };

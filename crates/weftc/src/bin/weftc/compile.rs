@@ -44,6 +44,7 @@ fn show_statistics(binary: &Binary, output: &Path) -> Result<()> {
             writeln!(text, "  {}: {}", figure.label, (figure.of)(figures))?;
         }
         writeln!(text, "  Occupancy is limited by {}", figures.occupancy_limit)?;
+        writeln!(text, "  Hash: 0x{:016x}", figures.hash)?;
     }
     if output.as_os_str() == "-" {
         files::note(text.trim_end());
