@@ -68,6 +68,20 @@ fn shifts_fold_into_shared_addresses_at_every_scale() {
     }
 }
 
+#[test]
+fn a_larger_shift_shrinks_beside_one_that_folds() {
+    let body = "%row = and local_id.x, 3
+        %column = ushr local_id.x, 2
+        %rows = shl %row, 9
+        %columns = shl %column, 2
+        %sum = iadd %rows, %columns
+        store.shared var0, %sum, local_id.x
+        %same = or %rows, %columns
+        %found = load.shared var0, %same
+        store.global arg0:b64, %slot, %found";
+    assert_eq!(run(&kernel(SHARED, body), Options::default(), |lane| lane).matches(".X4").count(), 1);
+}
+
 /// Lane n leaves at depth n. Every level adds one to what the level inside it gave.
 fn nested_ifs(depth: u32, innermost: &str) -> Kernel {
     let open = (0..depth).map(|level| format!("%c{level}:b1 = ult {level}, local_id.x\n^if{level} = if %c{level}\n"));

@@ -119,7 +119,7 @@ impl Selector<'_> {
         self.add(words)
     }
 
-    fn scaled_add(&mut self, a: Word, scale: Word, addend: Word, subtract: bool) -> Word {
+    pub(super) fn scaled_add(&mut self, a: Word, scale: Word, addend: Word, subtract: bool) -> Word {
         let (addend, subtract) = fold_negation(addend, subtract);
         match scale {
             Word::Imm(scale)

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use weftc_codegen::{Effects, Reg};
-use weftc_ir::{Access, AccessFlags, Alu, AtomicOp, Fence, Op, Ordering, Scope, Space, Spaces, Type, Value};
+use weftc_ir::{Access, AccessFlags, AtomicOp, Fence, Op, Ordering, Scope, Space, Spaces, Type, Value};
 use weftc_sass::cubin::{ADDRESS_BANK, TABLE_BANK};
 use weftc_sass::{Mod, Opcode, Operand, Sm};
 
@@ -115,37 +115,6 @@ impl Selector<'_> {
         }
     }
 
-    /// The register of a shared address, scaled where it is a left shift by 2, 3 or 4. Both wrap at 32 bits.
-    fn scaled_register(&mut self, offset: Value) -> Arg {
-        let shift = self
-            .ir
-            .as_alu(offset, Alu::Shl)
-            .filter(|_| self.options.fold_shared_shift && !self.scalars.contains(offset));
-        let scaled = shift.and_then(|[index, count]| {
-            Some((index, *[Mod::X4, Mod::X8, Mod::X16].get((self.ir.as_constant(count)? as usize).checked_sub(2)?)?))
-        });
-        let word = self.word(scaled.map_or(offset, |(index, _)| index));
-        let register = self.register(word);
-        scaled.map_or(register, |(_, scale)| register.selecting(scale))
-    }
-
-    /// Splits a shared offset into parts for the register and the uniform register. Only converged code can count on
-    /// a uniform register being filled for it.
-    fn shared_operands(&mut self, access: Value, offset: Value, by_pair: bool) -> [Arg; 2] {
-        if !by_pair && self.divergence.is_converged(access) {
-            if let uniform @ Word::Uniform(_) = self.word(offset) {
-                return [Arg::RZ, uniform.into()];
-            }
-            let terms = self.ir.as_alu(offset, Alu::IAdd).into_iter().flat_map(|[a, b]| [(a, b), (b, a)]);
-            if let Some((varying, uniform)) = terms.into_iter().find(|&(_, uniform)| self.scalars.contains(uniform))
-                && let uniform @ Word::Uniform(_) = self.word(uniform)
-            {
-                return [self.scaled_register(varying), uniform.into()];
-            }
-        }
-        [self.scaled_register(offset), Arg::URZ]
-    }
-
     fn address(&mut self, value: Value, access: Access, by_pair: bool) -> Address {
         let (base, offset) = (self.ir.args(value)[0], self.ir.args(value)[1]);
         if access.space == Space::Global {
@@ -162,7 +131,7 @@ impl Selector<'_> {
         }
         let (sum, displacement) = self.short_address(words, access.displacement, fits_displacement);
         if access.space == Space::Shared && sum == words[1] {
-            let [register, uniform] = self.shared_operands(value, offset, by_pair);
+            let [register, uniform] = self.shared_operands(offset, by_pair);
             return [register, uniform, Arg::offset(displacement)];
         }
         let register = self.register(sum);

@@ -13,6 +13,7 @@ mod logic;
 mod memory;
 mod predicate;
 mod scalar;
+mod shared_address;
 mod subgroup;
 mod uniform;
 mod usage;
@@ -65,6 +66,8 @@ struct Selector<'a> {
     scalar: bool,
     /// The current instruction must not read uniform registers.
     left_behind: bool,
+    /// The whole warp runs it, as it does both sides of a predicated `If` that it reaches.
+    converged: bool,
     frames: Vec<flow::Frame>,
     loops: Vec<emit::LoopScope>,
     barrier_depth: u8,
@@ -91,6 +94,7 @@ pub fn select<'a>(kernel: &'a Kernel, sm: Sm, options: &'a Options, storage: Sto
         guard: TRUE,
         scalar: false,
         left_behind: false,
+        converged: true,
         frames: Vec::new(),
         loops: Vec::new(),
         barrier_depth: 0,
@@ -116,6 +120,7 @@ impl Selector<'_> {
         let mut position = 0;
         while let Some(&value) = self.ir.body.get(position) {
             self.left_behind = self.scalars.is_left_behind(value);
+            self.converged = self.divergence.is_converged(value);
             match self.ir[value].op {
                 Op::If if self.should_predicate(value) => {
                     self.predicate(value)?;
