@@ -25,8 +25,8 @@ macro_rules! sources {
 /// Each GLSL case is run as glslang writes it, and again after spirv-opt, which makes other instructions.
 pub fn cases() -> Vec<(String, Shader)> {
     let glsl = sources!(
-        "integers" "floats" "functions" "matrices" "memory" "shared_blocks" "control" "atomics" "subgroups"
-        "integer_dots" "beyond_lavapipe"
+        "integers" "floats" "functions" "matrices" "memory" "shared_blocks" "shared_scales" "control" "atomics"
+        "subgroups" "integer_dots" "beyond_lavapipe"
     );
     let variants = glsl.into_iter().flat_map(|(name, text)| {
         let text = include_str!("../conformance/prelude.glsl").to_owned() + text;

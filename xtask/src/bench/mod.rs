@@ -3,6 +3,7 @@
 mod classic;
 mod formats;
 mod ggml;
+mod predict;
 pub mod small;
 mod table;
 mod workload;
@@ -36,6 +37,9 @@ pub struct Settings {
     /// Only writes each kernel's SPIR-V and the options that `weftc` needs for it into this folder. Needs no GPU.
     #[arg(long, value_name = "DIR")]
     export: Option<PathBuf>,
+    /// Only measures how well the static cycle count predicts time. Needs no Vulkan driver.
+    #[arg(long)]
+    predict: bool,
 }
 
 pub fn all() -> Vec<Benchmark> {
@@ -50,6 +54,9 @@ pub fn run(settings: &Settings, cache: &Cache) -> Result<()> {
     ensure!(!benchmarks.is_empty(), "no kernel has such a name");
     if let Some(folder) = &settings.export {
         return benchmarks.iter().try_for_each(|benchmark| export(benchmark, cache, folder));
+    }
+    if settings.predict {
+        return predict::run(&benchmarks, cache);
     }
     let (gpu, vulkan) = (Device::open("cuda")?, Vulkan::nvidia()?);
     println!("Weft on {}; Vulkan on {}.\n\n{}", gpu.info().description, vulkan.name, table::HEADER);

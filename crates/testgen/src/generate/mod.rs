@@ -206,7 +206,7 @@ impl Generator<'_> {
                 .collect()
         };
         let mut candidates = usable(&|found| found == ty);
-        if ty != Type::B1 && (candidates.len() < 2 || self.scope.len() % 8 == 0) {
+        if ty != Type::B1 && (candidates.len() < 2 || self.scope.len().is_multiple_of(8)) {
             candidates = usable(&|_| true);
         }
         if candidates.is_empty() {
