@@ -11,8 +11,9 @@ const SLACK: u32 = 2;
 /// How many tiers above the least that fits are tried.
 const EXTRA_TIERS: usize = 2;
 
-/// A higher tier must promise a time below this share of the best so far.
-const GAIN_FOR_MORE: f32 = 0.97;
+/// A higher tier must promise a time below this share of the last one's. A near tie goes to more registers, since a
+/// small launch cannot use the waves that it would give up.
+const GAIN_FOR_MORE: f32 = 1.03;
 
 /// The same for a tier that spills, whose cost the estimate knows less well.
 const GAIN_FOR_SPILLS: f32 = 0.85;

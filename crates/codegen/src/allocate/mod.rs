@@ -163,7 +163,7 @@ impl Allocator<'_> {
             if operand.is_def() && operand.last {
                 self.registers.release(physical);
             }
-            if inst.cost.asynchronous && self.registers.is_free(physical) {
+            if inst.cost.asynchronous && (operand.is_use() || operand.last) {
                 self.registers
                     .keep_busy(physical, if operand.is_def() { inst.cost.latency.into() } else { READ_SHADOW });
             }

@@ -3,8 +3,31 @@
 use crate::mir::Table;
 use crate::{Function, Inst};
 
-/// A result that takes this long is worth asking for early.
-const LONG_LATENCY: u16 = 20;
+/// The least latency of a load from far memory, and of one from near memory.
+const FAR_LATENCY: u16 = 100;
+const NEAR_LATENCY: u16 = 20;
+
+/// The slowest load that an instruction is, or that waits for it.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Urgency {
+    FarLoad,
+    NearLoad,
+    #[default]
+    None,
+}
+
+impl Urgency {
+    pub const COUNT: usize = 3;
+
+    fn of(inst: &Inst) -> Self {
+        match inst.cost.latency {
+            _ if inst.effects.reads | inst.effects.reads_early == 0 => Self::None,
+            FAR_LATENCY.. => Self::FarLoad,
+            NEAR_LATENCY.. => Self::NearLoad,
+            _ => Self::None,
+        }
+    }
+}
 
 /// How many times its typical latency a load may be ahead of its first use, counted in instructions.
 const LEAD: u32 = 3;
@@ -14,12 +37,17 @@ pub struct Node {
     /// The cycles from its issue to the end of the block, at the least.
     pub height: u32,
     pub predecessors: u32,
-    /// It is a load, or a load waits for it.
-    pub urgent: bool,
+    pub urgency: Urgency,
     /// For an urgent one: moving it ahead of this position would only hold registers for longer.
     pub due: u32,
     first_edge: u32,
     end_edge: u32,
+}
+
+impl Node {
+    pub fn is_urgent(&self) -> bool {
+        self.urgency != Urgency::None
+    }
 }
 
 #[derive(Clone, Copy, Default)]
@@ -103,20 +131,18 @@ impl Graph {
 
     fn measure(&mut self, insts: &[Inst]) {
         for (index, inst) in insts.iter().enumerate().rev() {
-            let effects = inst.effects;
-            let is_load = inst.cost.latency >= LONG_LATENCY && effects.reads | effects.reads_early != 0;
-            let (mut height, mut urgent) = (u32::from(inst.cost.latency), is_load);
+            let (mut height, mut urgency) = (u32::from(inst.cost.latency), Urgency::of(inst));
             let mut due = insts.len() as u32;
             for edge in self.successors(index) {
                 let next = &self.nodes[edge.to as usize];
                 height = height.max(edge.latency + next.height);
-                urgent |= next.urgent && edge.latency > 1;
                 if edge.latency > 1 {
-                    due = due.min(if next.urgent { next.due } else { edge.to });
+                    urgency = urgency.min(next.urgency);
+                    due = due.min(if next.is_urgent() { next.due } else { edge.to });
                 }
             }
             let due = due.saturating_sub(LEAD * u32::from(inst.cost.latency));
-            self.nodes[index] = Node { height, urgent, due, ..self.nodes[index] };
+            self.nodes[index] = Node { height, urgency, due, ..self.nodes[index] };
         }
     }
 

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::liveness::{Liveness, MAX_FILES, Pressure, step};
 use crate::mir::Table;
 use crate::{Block, Cost, File, Function, Inst};
-use graph::Graph;
+use graph::{Graph, Urgency};
 use profile::Profile;
 
 /// How many ready instructions of each urgency one choice looks at.
@@ -90,8 +90,8 @@ struct List<'s, 'a> {
     insts: &'s [Inst],
     graph: &'s Graph,
     watched: SmallVec<[Watch; 2]>,
-    /// Positions whose predecessors are scheduled, latest first: the urgent ones, and the rest.
-    ready: [Vec<u32>; 2],
+    /// Positions whose predecessors are scheduled, latest first, for each urgency.
+    ready: [Vec<u32>; Urgency::COUNT],
     waiting_for: Vec<u32>,
     earliest: Vec<u32>,
     unit_free: [u32; Cost::UNITS],
@@ -108,9 +108,9 @@ impl<'s, 'a> List<'s, 'a> {
         graph: &'s Graph,
         watched: SmallVec<[Watch; 2]>,
     ) -> Self {
-        let mut ready = [Vec::new(), Vec::new()];
+        let mut ready: [Vec<u32>; Urgency::COUNT] = Default::default();
         for (position, node) in graph.nodes.iter().enumerate().rev().filter(|(_, node)| node.predecessors == 0) {
-            ready[usize::from(!node.urgent)].push(position as u32);
+            ready[node.urgency as usize].push(position as u32);
         }
         Self {
             scheduler,
@@ -142,24 +142,24 @@ impl<'s, 'a> List<'s, 'a> {
         self.cycle.max(self.earliest[position]).max(self.unit_free[usize::from(self.insts[position].cost.unit)])
     }
 
-    /// The candidate that can start soonest; among equals the urgent one, then the tallest, then the first.
+    /// The candidate that can start soonest; among equals the most urgent, then the tallest, then the first.
     fn choose(&mut self) -> Option<u32> {
         let front = self.ready.iter().filter_map(|list| list.last().copied()).min()?;
         let rank = |position: u32| {
             let node = &self.graph.nodes[position as usize];
-            let height = if node.urgent { node.height } else { node.height / 16 };
-            (self.start_cycle(position as usize), !node.urgent, !height, position)
+            let height = if node.is_urgent() { node.height } else { node.height / 16 };
+            (self.start_cycle(position as usize), node.urgency, !height, position)
         };
         let mut best = rank(front);
         let mut cramped = false;
         for &position in self.ready.iter().flat_map(|list| list.iter().rev().take(WINDOW)) {
             let candidate = rank(position);
             let node = &self.graph.nodes[position as usize];
-            if candidate < best && (!node.urgent || node.due <= self.issued) {
+            if candidate < best && (!node.is_urgent() || node.due <= self.issued) {
                 if self.fits(position as usize) {
                     best = candidate;
                 } else {
-                    cramped |= node.urgent;
+                    cramped |= node.is_urgent();
                 }
             }
         }
@@ -188,14 +188,14 @@ impl<'s, 'a> List<'s, 'a> {
         (self.cycle, self.issued) = (start + 1, self.issued + 1);
         self.unit_free[usize::from(cost.unit)] = start + u32::from(cost.interval);
         self.unit_busy[usize::from(cost.unit)] += u32::from(cost.interval);
-        let list = &mut self.ready[usize::from(!self.graph.nodes[position].urgent)];
+        let list = &mut self.ready[self.graph.nodes[position].urgency as usize];
         list.iter().rposition(|&other| other as usize == position).map(|index| list.remove(index));
         for edge in self.graph.successors(position) {
             let next = edge.to as usize;
             self.earliest[next] = self.earliest[next].max(start + edge.latency);
             self.waiting_for[next] -= 1;
             if self.waiting_for[next] == 0 {
-                let list = &mut self.ready[usize::from(!self.graph.nodes[next].urgent)];
+                let list = &mut self.ready[self.graph.nodes[next].urgency as usize];
                 list.insert(list.partition_point(|&other| other > edge.to), edge.to);
             }
         }

@@ -46,8 +46,17 @@ fn needs(facts: &[Facts]) -> Vec<(usize, usize, usize)> {
 struct Pending {
     /// The position of the first wait for it.
     needed: usize,
+    /// The cycle by which what that wait is for should be complete.
+    ready: usize,
     /// The cycle at which it should reach zero.
     done: usize,
+}
+
+impl Pending {
+    fn shared_with(self, other: Self) -> Self {
+        let first = if (self.needed, other.ready) < (other.needed, self.ready) { self } else { other };
+        Self { done: self.done.max(other.done), ..first }
+    }
 }
 
 #[derive(Default)]
@@ -67,21 +76,22 @@ impl Sharing {
         }
     }
 
-    /// The cycles that the earlier of two waits loses if they share a scoreboard.
-    fn harm(&self, a: Pending, b: Pending) -> usize {
-        let (first, second) = if (a.needed, b.done) < (b.needed, a.done) { (a, b) } else { (b, a) };
-        let reached = self.cycle + PACE * (first.needed - self.position);
-        second.done.saturating_sub(reached.max(first.done))
+    /// The cycles that the first wait loses to the rest of what its scoreboard counts.
+    fn harm(&self, pending: Pending) -> usize {
+        let reached = self.cycle + PACE * (pending.needed - self.position);
+        pending.done.saturating_sub(reached.max(pending.ready))
     }
 
     fn choose(&mut self, needed: usize, latency: usize) -> u8 {
-        let new = Pending { needed, done: self.cycle + latency };
+        let new = Pending { needed, ready: self.cycle + latency, done: self.cycle + latency };
         let unused = self.boards.iter().filter(|board| board.is_none()).count();
         let price_of_unused = (2 + latency / 16) * if unused <= 2 { 4 } else { 1 };
-        let cost = |board: usize| self.boards[board].map_or(price_of_unused, |pending| self.harm(pending, new));
+        // While there is a choice, the whole harm counts, or a run of loads would each add a little to one scoreboard.
+        let sunk = |old: Pending| if unused == 0 { self.harm(old) } else { 0 };
+        let harm = |old: Pending| self.harm(old.shared_with(new)).saturating_sub(sunk(old));
+        let cost = |board: usize| self.boards[board].map_or(price_of_unused, harm);
         let board = (0..self.boards.len()).min_by_key(|&board| cost(board)).unwrap_or(0);
-        let old = self.boards[board].unwrap_or(new);
-        self.boards[board] = Some(Pending { needed: old.needed.min(needed), done: old.done.max(new.done) });
+        self.boards[board] = Some(self.boards[board].map_or(new, |old| old.shared_with(new)));
         board as u8
     }
 }
@@ -92,16 +102,17 @@ fn share_out(insts: &mut [Inst], facts: &[Facts]) {
         insts.iter_mut().zip(facts).zip(needs(facts)).enumerate()
     {
         sharing.advance(position);
+        // What nothing further on touches, the next iteration of a loop may, soon after the block.
+        let or_next_iteration = |needed: usize| if needed == NEVER { block_end } else { needed };
         let writes = facts.timing.write_scoreboard && facts.written().next().is_some();
         if writes {
-            // A result that the next iteration of a loop reads is needed soon after the block.
-            let needed = if results == NEVER { block_end } else { results };
-            inst.control.write_scoreboard = Some(sharing.choose(needed, facts.timing.latency.into()));
+            inst.control.write_scoreboard =
+                Some(sharing.choose(or_next_iteration(results), facts.timing.latency.into()));
         }
         // Once the results are there, the sources have been read.
         let covered = writes && results <= sources && results <= block_end;
         if !covered && facts.read_late().next().is_some() {
-            inst.control.read_scoreboard = Some(sharing.choose(sources.min(block_end), READ_LATENCY));
+            inst.control.read_scoreboard = Some(sharing.choose(or_next_iteration(sources), READ_LATENCY));
         }
     }
 }

@@ -113,6 +113,13 @@ impl Selector<'_> {
         if table == 0 {
             return ZERO;
         }
+        let dst = self.new_gpr();
+        self.emit_logic([Arg::PT, Arg::def(dst)], words, table);
+        Word::Reg(dst)
+    }
+
+    /// The results are whether any bit is set, and the bits.
+    fn emit_logic(&mut self, [any, bits]: [Arg; 2], mut words: [Word; 3], table: u8) {
         // Only the middle operand can be a constant.
         let mut tables = INPUTS;
         if let Some(index) = words.iter().position(|word| !word.is_register()) {
@@ -120,9 +127,21 @@ impl Selector<'_> {
             tables.swap(index, 1);
         }
         let (a, c) = (self.register(words[0]), self.register(words[2]));
-        let (dst, table) = (self.new_gpr(), Arg::imm(apply(table, tables).into()));
-        self.emit(Opcode::LOP3, &[Mod::LUT], &[Arg::PT, Arg::def(dst), a, words[1].into(), c, table, (!TRUE).into()]);
-        Word::Reg(dst)
+        let table = Arg::imm(apply(table, tables).into());
+        self.emit(Opcode::LOP3, &[Mod::LUT], &[any, bits, a, words[1].into(), c, table, (!TRUE).into()]);
+    }
+
+    /// Compares a bitwise result with zero, which the bitwise instruction can do itself.
+    pub(super) fn try_bit_test(&mut self, value: Value) -> Option<Condition> {
+        let [bits, zero] = self.ir.as_alu(value, Alu::INe).or(self.ir.as_alu(value, Alu::IEq))?;
+        let is_test = self.ir.as_constant(zero) == Some(0) && self.ir[bits].ty == Type::B32;
+        if !is_test || !self.is_logic(bits) || !self.is_foldable(bits) {
+            return None;
+        }
+        let (inputs, dst) = (self.logic_inputs(bits), self.new_predicate());
+        let words = std::array::from_fn(|index| inputs.get(index).map_or(ZERO, |&input| self.word(input)));
+        self.emit_logic([Arg::def(dst), Arg::RZ], words, self.truth_table(bits, &inputs));
+        Some(Condition { reg: Some(dst), negated: self.ir[value].op == Op::Alu(Alu::IEq) })
     }
 
     fn select_condition_logic(&mut self, value: Value, alu: Alu) -> Condition {

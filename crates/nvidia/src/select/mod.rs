@@ -166,7 +166,9 @@ impl Selector<'_> {
                 self.select_integer(value, alu)?
             }
             Signature::Bitwise => self.select_logic(value, alu),
-            Signature::IntegerCompare => self.compare_integers(value, alu, Combine::NONE).into(),
+            Signature::IntegerCompare => {
+                self.try_bit_test(value).unwrap_or_else(|| self.compare_integers(value, alu, Combine::NONE)).into()
+            }
             Signature::Select => {
                 let [condition, a, b] = std::array::from_fn(|index| self.bits(self.ir.args(value)[index]));
                 self.select_bits(self.ir[value].ty, condition_of(condition), a, b)
