@@ -115,7 +115,7 @@ fn corpus_forms(context: &Context, sm: Sm) -> Result<Forms> {
 }
 
 pub fn on_emulators(context: &Context) -> Result<()> {
-    for sm in Sm::ALL.into_iter().filter(|sm| context.selects(sm.name())) {
+    for sm in Sm::ALL.into_iter().rev().filter(|sm| context.selects(sm.name())) {
         let count = context.count.unwrap_or(if sm == Sm::Sm90 { DEFAULT_COUNT } else { OLDER_COUNT });
         let coverage = run_seeds(sm, count, None)?;
         coverage.report(&format!("emu:{sm}"))?;

@@ -82,6 +82,17 @@ fn a_larger_shift_shrinks_beside_one_that_folds() {
     assert_eq!(run(&kernel(SHARED, body), Options::default(), |lane| lane).matches(".X4").count(), 1);
 }
 
+#[test]
+fn compare_exchange_expects_zero_on_every_target() {
+    let body = "%old = atomic.global.compare_exchange[device] arg0:b64, %slot, 0, local_id.x
+        %wide:b64 = atomic.shared.compare_exchange[workgroup] var0, 0, 0:b64, 0:b64";
+    let kernel = kernel(SHARED, body);
+    run(&kernel, Options::default(), |lane| lane);
+    for sm in Sm::ALL {
+        assert_eq!(compile(std::slice::from_ref(&kernel), sm, &Options::default()).err(), None, "{sm}");
+    }
+}
+
 /// Lane n leaves at depth n. Every level adds one to what the level inside it gave.
 fn nested_ifs(depth: u32, innermost: &str) -> Kernel {
     let open = (0..depth).map(|level| format!("%c{level}:b1 = ult {level}, local_id.x\n^if{level} = if %c{level}\n"));

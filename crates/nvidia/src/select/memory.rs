@@ -225,7 +225,14 @@ impl Selector<'_> {
         }
         let mut mods = atomic_mods(op, ty)?;
         let mut args = SmallVec::<[Arg; 8]>::from_slice(&self.address(value, access, op == AtomicOp::CompareExchange));
-        args.extend(self.ir.args(value)[2..].iter().map(|&operand| self.data(operand)));
+        let (&last, expected) = self.ir.args(value)[2..].split_last()?;
+        if let &[expected] = expected {
+            // On sm_75 the zero register cannot stand here.
+            let regs: SmallVec<[Reg; 2]> =
+                self.aligned_words(expected).into_iter().map(|word| self.own_register(word)).collect();
+            args.push(Arg::uses(&regs));
+        }
+        args.push(self.data(last));
         mods.extend(scope_mods(access).into_iter().filter(|_| global));
         if global && is_unused && !matches!(op, AtomicOp::Exchange | AtomicOp::CompareExchange) {
             let opcode = if Opcode::REDG.exists_on(self.sm) { Opcode::REDG } else { Opcode::RED };
