@@ -5,6 +5,8 @@ import statistics
 import sys
 import time
 from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import numpy as np  # type: ignore[import-not-found, unused-ignore]
@@ -13,10 +15,15 @@ from tinygrad import Context, Device, Tensor, TinyJit, nn  # type: ignore[import
 CHECKED_STEPS = 8
 TIMED_STEPS = 100
 
-Step = Callable[[], Any]
+
+@dataclass
+class Model:
+    step: Callable[[], Any]
+    # The tensors that a step changes.
+    state: list[Any] = field(default_factory=list)
 
 
-def convnet(batch: int) -> Step:
+def convnet(batch: int) -> Model:
     """A step of training on 28x28 images, which gives the loss."""
     layers = [
         nn.Conv2d(1, 32, 5), Tensor.relu, nn.Conv2d(32, 32, 5), Tensor.relu, nn.BatchNorm(32), Tensor.max_pool2d,
@@ -34,10 +41,10 @@ def convnet(batch: int) -> Step:
             loss = images.sequential(layers).sparse_categorical_crossentropy(labels).backward()
             return loss.realize(*optimizer.schedule_step())
 
-    return step
+    return Model(step, nn.state.get_parameters(layers) + optimizer.b)
 
 
-def transformer(batch: int) -> Step:
+def transformer(batch: int) -> Model:
     """Causal attention and a feed-forward layer, each with its norm and residual, which gives the activations."""
     tokens, width, heads = batch * 2, 512, 8
     norms = [nn.LayerNorm(width), nn.LayerNorm(width)]
@@ -52,26 +59,41 @@ def transformer(batch: int) -> Step:
         hidden = inputs + merge(attended.transpose(1, 2).reshape(inputs.shape))
         return (hidden + narrow(widen(norms[1](hidden)).gelu())).realize()
 
-    return step
+    return Model(step)
 
 
-def timed(step: Step) -> float:
+def checked_steps(model: Model, first: Any, leader: Any) -> dict[str, Any]:
+    """Each step's result and the state after it. With a leader's record, each step starts from the leader's state."""
+    record = {}
+    for step in range(CHECKED_STEPS):
+        record[f"result {step}"] = model.step().numpy() if step else first
+        for index, tensor in enumerate(model.state):
+            name = f"state {step} {index}"
+            record[name] = tensor.numpy()
+            if leader:
+                tensor.assign(Tensor(leader[name])).realize()
+    return record
+
+
+def timed(model: Model) -> float:
     start = time.perf_counter()
-    step()
+    model.step()
     Device[Device.DEFAULT].synchronize()
     return time.perf_counter() - start
 
 
 def main() -> None:
-    model, batch, results, extent = sys.argv[1:]
+    name, batch, *records = sys.argv[1:]
     Tensor.manual_seed(1)
-    step = TinyJit({"convnet": convnet, "transformer": transformer}[model](int(batch)))
-    values = [step().numpy()]
+    model = {"convnet": convnet, "transformer": transformer}[name](int(batch))
+    model.step = TinyJit(model.step)
+    first = model.step().numpy()
     report: dict[str, Any] = {"first_result": time.time(), "device": Device[Device.DEFAULT].device_name}
-    if extent == "all":
-        values += [step().numpy() for _ in range(CHECKED_STEPS - 1)]
-        report["step"] = statistics.median(timed(step) for _ in range(TIMED_STEPS))
-    np.save(results, np.stack(values))
+    if records:
+        own, leader = map(Path, records)
+        np.savez(own, **checked_steps(model, first, np.load(leader) if leader != own else None))
+        report["step"] = statistics.median(timed(model) for _ in range(TIMED_STEPS))
+        report["means"] = [float(first.mean()), float(model.step().numpy().mean())]
     print(json.dumps(report))
 
 
