@@ -19,8 +19,13 @@ pub fn run(benchmarks: &[Benchmark], cache: &Cache) -> Result<()> {
     let (interpreter, oclgrind) = (Device::open("interp")?, OpenCl::load(LIBRARY.as_ref())?);
     println!("| Kernel | Interpreter | {} | Speed |\n| --- | --- | --- | --- |", oclgrind.version);
     let mut ratios = Vec::new();
-    for benchmark in benchmarks.iter().filter(|benchmark| benchmark.is_ours()) {
-        let times = measure(&benchmark.job(cache, Size::Medium)?, &interpreter, &oclgrind).context(benchmark.name)?;
+    for benchmark in benchmarks {
+        let job = benchmark.job(cache, Size::Medium)?;
+        if let Err(error) = job.on_driver(&oclgrind) {
+            println!("| {} | | {error} | |", benchmark.name);
+            continue;
+        }
+        let times = measure(&job, &interpreter, &oclgrind).context(benchmark.name)?;
         let [ours, theirs] = times.map(|time| time.as_secs_f64() * 1e3);
         println!("| {} | {ours:.1} ms | {theirs:.0} ms | {:.0}x |", benchmark.name, theirs / ours);
         ratios.push(theirs / ours);

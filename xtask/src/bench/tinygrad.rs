@@ -91,10 +91,10 @@ fn digest(value: &impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-/// The cache's folder with every kernel at both sizes.
+/// The cache's folder with every kernel at each size.
 pub fn folder(cache: &Cache) -> Result<PathBuf> {
     let at_size = |size| ALL.map(|(_, _, plan)| plan(&Setup::new(size, WARP_SIZE)).request);
-    let requests = [Size::Small, Size::Full].into_iter().flat_map(at_size);
+    let requests = [Size::Small, Size::Medium, Size::Full].into_iter().flat_map(at_size);
     let requests: BTreeMap<_, _> = requests.map(|request| (digest(&request), request)).collect();
     cache.entry("tinygrad-kernels", &format!("{PACKAGE} {}", digest(&(GENERATOR, &requests))), |folder| {
         let package = tempfile::tempdir()?;
@@ -123,7 +123,7 @@ impl Plan {
 }
 
 fn matmul(setup: &Setup, kind: Type, side: usize) -> Plan {
-    let (n, depth) = setup.pick((64, 40), (side, side));
+    let (n, depth) = setup.pick_of_three((64, 40), (128, 128), (side, side));
     let (expression, check, limit) = match kind {
         Type::Float64 => ("a @ b", Check::Doubles(1e-12), Limit::F64),
         Type::Int8 => ("a.cast('int32') @ b.cast('int32')", Check::Words, Limit::Integer),
@@ -145,7 +145,7 @@ fn matmul(setup: &Setup, kind: Type, side: usize) -> Plan {
 
 /// The first half of a transformer's feed-forward layer.
 fn linear(setup: &Setup) -> Plan {
-    let [tokens, width, hidden] = setup.pick([32, 24, 128], [1024, 1024, 4096]);
+    let [tokens, width, hidden] = setup.pick_of_three([32, 24, 128], [64, 64, 256], [1024, 1024, 4096]);
     let reference = move |inputs: &Inputs, at: usize| {
         let term = |k| inputs.float(1, at / hidden * width + k) * inputs.float(2, at % hidden * width + k);
         let x = (0..width).map(term).sum::<f64>() + inputs.float(3, at % hidden);
@@ -168,7 +168,8 @@ fn window(side: usize, row: usize, column: usize) -> impl Iterator<Item = (usize
 
 /// A layer of a ResNet, or the depthwise one of a MobileNet.
 fn convolution(setup: &Setup, is_depthwise: bool) -> Plan {
-    let [batch, channels, side] = setup.pick([2, 8, 12], if is_depthwise { [64, 128, 56] } else { [32, 64, 56] });
+    let [medium, full] = if is_depthwise { [[4, 32, 28], [64, 128, 56]] } else { [[2, 8, 28], [32, 64, 56]] };
+    let [batch, channels, side] = setup.pick_of_three([2, 8, 12], medium, full);
     let (depth, plane) = (if is_depthwise { 1 } else { channels }, side * side);
     let outputs = batch * channels * plane;
     let reference = move |inputs: &Inputs, at: usize| {
@@ -192,7 +193,7 @@ fn convolution(setup: &Setup, is_depthwise: bool) -> Plan {
 }
 
 fn mat_vec(setup: &Setup) -> Plan {
-    let [depth, n] = setup.pick([64, 48], [4096, 14336]);
+    let [depth, n] = setup.pick_of_three([64, 48], [512, 1024], [4096, 14336]);
     Plan {
         request: Request::of_floats("a @ b", &[&[1, depth], &[depth, n]]),
         outputs: n,
@@ -206,7 +207,7 @@ fn mat_vec(setup: &Setup) -> Plan {
 
 /// A ResNet's first pooling.
 fn max_pool(setup: &Setup) -> Plan {
-    let [batch, channels, half] = setup.pick([2, 4, 12], [64, 64, 56]);
+    let [batch, channels, half] = setup.pick_of_three([2, 4, 12], [4, 16, 28], [64, 64, 56]);
     let (side, plane) = (2 * half, half * half);
     let reference = move |inputs: &Inputs, at: usize| {
         let places = window(side, at % plane / half * 2, at % half * 2);
@@ -223,7 +224,7 @@ fn max_pool(setup: &Setup) -> Plan {
 
 /// The sums of a normalisation layer.
 fn mean_square(setup: &Setup) -> Plan {
-    let [rows, width] = setup.pick([32, 128], [16384, 2048]);
+    let [rows, width] = setup.pick_of_three([32, 128], [512, 512], [16384, 2048]);
     let sum =
         move |inputs: &Inputs, at: usize| (0..width).map(|k| inputs.float(1, at * width + k).powi(2)).sum::<f64>();
     Plan {
@@ -237,7 +238,7 @@ fn mean_square(setup: &Setup) -> Plan {
 
 /// An optimiser's step, from weights and two moments.
 fn adam(setup: &Setup) -> Plan {
-    let n = setup.pick(1024, 1 << 24);
+    let n = setup.pick_of_three(1024, 1 << 17, 1 << 24);
     let step = |inputs: &Inputs, at| inputs.float(2, at) / (inputs.float(3, at).abs().sqrt() + 0.01);
     Plan {
         request: Request::of_floats("a - 0.125 * b / (c.abs().sqrt() + 0.01)", &[&[n], &[n], &[n]]),
@@ -251,7 +252,7 @@ fn adam(setup: &Setup) -> Plan {
 /// tinygrad's random numbers: Salmon and others' Threefry-2x32 with 20 rounds.
 fn threefry(setup: &Setup) -> Plan {
     const ROTATIONS: [u32; 8] = [13, 15, 26, 6, 17, 29, 16, 24];
-    let n = setup.pick(512, 1 << 24);
+    let n = setup.pick_of_three(512, 1 << 15, 1 << 24);
     let reference = |inputs: &Inputs, at: usize| {
         let [low, high] = [0, 1].map(|half| inputs.word(2, half));
         let keys = [low, high, low ^ high ^ 0x1bd1_1bda];

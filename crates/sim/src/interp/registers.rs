@@ -2,12 +2,15 @@
 
 use std::cell::Cell;
 
+use weftc_ir::float::{Denormals, Mode, Rounding};
 use weftc_ir::{Alu, FloatModes, Type, eval};
 
 use super::program::{Register, Step};
 
 /// A lane's linear index in its workgroup. Lists of lanes are in order.
 pub type Lane = u32;
+
+const PLAIN_MODES: FloatModes = FloatModes([Mode::IEEE; 3]);
 
 pub struct Registers {
     cells: Vec<Cell<u64>>,
@@ -62,15 +65,21 @@ impl Registers {
     }
 
     pub fn alu(&self, alu: Alu, step: &Step, active: &[Lane], modes: &FloatModes) {
-        // A loop of its own for each common operation lets the compiler fold the evaluator's dispatch.
+        // A loop of its own for each common operation and the common modes lets the compiler fold the evaluator's dispatch.
+        let has_plain_modes =
+            modes.0.iter().all(|mode| mode.rounding == Rounding::NearestEven && mode.denormals != Denormals::Flush);
         macro_rules! specialise {
-            ($($alu:ident $ty:ident $operand:ident,)*) => {
+            ($($integer:ident $ty:ident $operand:ident,)*; $($float:ident $float_ty:ident $float_operand:ident,)*) => {
                 match (alu, step.ty, step.operand) {
-                    $((Alu::$alu, Type::$ty, Type::$operand) => {
-                        self.map(step, active, |args| eval::known_alu(Alu::$alu, Type::$ty, Type::$operand, args, modes))
+                    $((Alu::$integer, Type::$ty, Type::$operand) => specialise!($integer $ty $operand),)*
+                    $((Alu::$float, Type::$float_ty, Type::$float_operand) if has_plain_modes => {
+                        specialise!($float $float_ty $float_operand)
                     })*
                     _ => self.map(step, active, |args| eval::alu(alu, step.ty, step.operand, args, modes)),
                 }
+            };
+            ($alu:ident $ty:ident $operand:ident) => {
+                self.map(step, active, |args| eval::known_alu(Alu::$alu, Type::$ty, Type::$operand, args, &PLAIN_MODES))
             };
         }
         specialise! {
@@ -79,8 +88,12 @@ impl Registers {
             ULt B1 B32, ULe B1 B32, SLt B1 B32, SLe B1 B32, IEq B1 B32, INe B1 B32, Select B32 B1,
             IAdd B64 B64, ISub B64 B64, IMul B64 B64, And B64 B64, Shl B64 B64, UShr B64 B64, ZExt B64 B32, SExt B64 B32,
             ULt B1 B64, SLt B1 B64, IEq B1 B64, INe B1 B64, Select B64 B1,
-            And B1 B1, Or B1 B1, Xor B1 B1, Not B1 B1,
-            FAdd B32 B32, FMul B32 B32, FFma B32 B32, FNeg B32 B32, FLt B1 B32, FLe B1 B32,
+            And B1 B1, Or B1 B1, Xor B1 B1, Not B1 B1, SExt B32 B8,
+            ;
+            FAdd B32 B32, FMul B32 B32, FFma B32 B32, FNeg B32 B32, FAbs B32 B32, FMin B32 B32, FMax B32 B32,
+            FLt B1 B32, FLe B1 B32, FEq B1 B32, FNe B1 B32, UToF B32 B32, SToF B32 B32, FRoundEven B32 B32,
+            FRcp B32 B32, FRsq B32 B32, FSqrtApprox B32 B32, FExp2 B32 B32, FLog2 B32 B32, FSin B32 B32, FCos B32 B32,
+            FAdd B64 B64, FMul B64 B64, FFma B64 B64, FNeg B64 B64,
         }
     }
 
