@@ -257,12 +257,15 @@ impl Selector<'_> {
     }
 
     pub(super) fn multiply_wide(&mut self, a: Word, b: Word, addend: [Word; 2], signed: bool) -> [Word; 2] {
-        let addend = match addend {
-            [Word::Bank(..), _] if a.is_register() && b.is_register() => self.wide_operand(addend),
-            _ => self.tuple(&addend),
+        // One operand may be a constant. A factor takes one register in its place, which other arrays share.
+        let operands = if matches!(addend[0], Word::Bank(..)) && (a.is_register() || b.is_register()) {
+            [self.register(a), self.register(b), self.wide_operand(addend)]
+        } else {
+            let (addend, [a, b]) = (self.tuple(&addend), self.commuted(a, b));
+            [a, b, addend]
         };
-        let ([a, b], dst) = (self.commuted(a, b), [self.new_gpr(), self.new_gpr()]);
-        self.emit_multiply(&mods![Mod::WIDE, signedness(signed)], Arg::defs(&dst), [a, b, addend]);
+        let dst = [self.new_gpr(), self.new_gpr()];
+        self.emit_multiply(&mods![Mod::WIDE, signedness(signed)], Arg::defs(&dst), operands);
         dst.map(Word::Reg)
     }
 
