@@ -163,7 +163,11 @@ impl<'a, 'k> Copier<'a, 'k> {
         }
         let inst = &source[value];
         let in_order = match (&args[..], &operands[..]) {
-            ([a, b, ..], [old_a, old_b, ..]) => a.cmp(b) == old_a.cmp(old_b) || source[*old_b].op.is_leaf(),
+            ([a, b, ..], &[old_a, old_b, ..]) => {
+                a.cmp(b) == old_a.cmp(&old_b)
+                    || source[old_b].op.is_leaf()
+                        && (!source[old_a].op.is_leaf() || source.as_constant(old_b).is_some())
+            }
             _ => true,
         };
         if unchanged && in_order && (source.is_lowered || self.out.allows(inst.op, inst.ty, &args)) {

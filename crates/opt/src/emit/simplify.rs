@@ -16,7 +16,9 @@ impl Emitter<'_> {
         if let [Some(a), Some(b), Some(c)] = constants {
             return self.constant(ty, eval::alu(alu, ty, operand, [a, b, c], &self.kernel.float_modes));
         }
-        if alu.is_commutative() && (constants[0].is_some(), args[0]) > (constants[1].is_some(), args[1]) {
+        // Leaves go last, since each copy of the function numbers them anew.
+        let rank = |index: usize| (constants[index].is_some(), self.function[args[index]].op.is_leaf(), args[index]);
+        if alu.is_commutative() && rank(0) > rank(1) {
             args.swap(0, 1);
         }
         let mut facts = Facts::unknown(ty);
