@@ -15,6 +15,8 @@ use crate::pipeline::Unit;
 const LIMITS: (usize, usize) = (256, 4);
 /// Known trips need no second loop for the rest, and the unrolled loop surely runs.
 const LIMITS_FOR_KNOWN_TRIPS: (usize, usize) = (400, 16);
+/// Loads cannot pass another exit, so such a loop only saves its counting, which shows in a small one.
+const LIMITS_WITH_EXITS: (usize, usize) = (64, 4);
 /// With a smaller step, the distance that an unrolled iteration covers cannot overflow.
 const STEP_LIMIT: u32 = 1 << 26;
 
@@ -54,7 +56,12 @@ impl Counted {
         let (signed, inclusive) = (matches!(compare, SLt | SLe), matches!(compare, ULe | SLe) != shape.exits_when);
         let mut counted = Self { shape, counter, step, limit, signed, inclusive, factor: 1, trips: None };
         counted.trips = counted.constant_trips(code);
-        let (budget, most) = if counted.trips.is_some() { LIMITS_FOR_KNOWN_TRIPS } else { LIMITS };
+        let (budget, most) = match counted.trips {
+            // The test's `Break` and the `Continue` are two.
+            _ if code.jumps(construct).count() > 2 => LIMITS_WITH_EXITS,
+            Some(_) => LIMITS_FOR_KNOWN_TRIPS,
+            None => LIMITS,
+        };
         counted.factor = 1 << (budget / size).clamp(1, most).ilog2();
         let fits = code[param].ty >= Type::B32 && code.facts(step).min < STEP_LIMIT.into();
         (invariant && fits && counted.factor > 1).then_some(counted)
@@ -79,12 +86,12 @@ impl Counted {
     }
 }
 
-/// Loops with other exits, inner loops or convergent operations are left alone.
+/// Loops with jumps past their end, inner loops or convergent operations are left alone.
 fn body_size(code: &Code, shape: &TopTested) -> Option<usize> {
     let mut size = 0;
     for position in shape.body.clone() {
         match code.op_at(position) {
-            Op::Break(target) if code.is_inside(target, shape.construct) => {}
+            Op::Break(target) if target == shape.construct || code.is_inside(target, shape.construct) => {}
             Op::Loop(_) => return None,
             op if op.is_convergent() || op.is_terminator() => return None,
             Op::Pack | Op::Extract(_) | Op::Result | Op::Else | Op::End => {}
@@ -99,24 +106,17 @@ struct UnrollPartly;
 impl Pass for UnrollPartly {
     fn visit(&mut self, copier: &mut Copier, value: Value) {
         let Some(counted) = Counted::find(copier.source, value) else { return copier.copy(self, value) };
-        let rest = self.unrolled_loop(copier, &counted);
-        if let Some(trips) = counted.trips {
-            let last = self.iterations(copier, &counted.shape, rest, trips % counted.factor);
-            copier.begin_block_for(value);
-            counted.shape.enter(copier, self, &last);
-            copier.region(self, counted.shape.exit);
-        } else {
-            let (label, _) = copier.begin_loop(value, Unroll::Never, &rest);
-            copier.set(value, label);
-            copier.region(self, counted.shape.header.start);
+        copier.begin_block_for(value);
+        if let Some(rest) = self.unrolled_loop(copier, &counted) {
+            self.remaining_iterations(copier, &counted, rest);
         }
         copier.end(self, value);
     }
 }
 
 impl UnrollPartly {
-    /// Gives the parameters of the first iteration that is left.
-    fn unrolled_loop(&mut self, copier: &mut Copier, counted: &Counted) -> Values {
+    /// Gives the parameters of the first iteration that is left, if any can be.
+    fn unrolled_loop(&mut self, copier: &mut Copier, counted: &Counted) -> Option<Values> {
         let (source, construct) = (copier.source, counted.shape.construct);
         let (initial, step, limit) = (copier.args(construct), copier.get(counted.step), copier.get(counted.limit));
         let (less, limit) = counted.lowered_limit(copier.out, step, limit);
@@ -125,15 +125,35 @@ impl UnrollPartly {
         let e = &mut *copier.out;
         let fits = expr!(e, less {params[counted.counter]} limit);
         copier.exit_test(fits, false, |copier| copier.out.leave(label, &params));
-        let next = self.iterations(copier, &counted.shape, params, counted.factor);
-        copier.out.restart(label, &next);
-        copier.out.end()
+        if let Some(next) = self.iterations(copier, &counted.shape, params, counted.factor) {
+            copier.out.restart(label, &next);
+        }
+        Some(copier.out.end()).filter(|_| !copier.out.is_terminated())
     }
 
-    fn iterations(&mut self, copier: &mut Copier, shape: &TopTested, first: Values, count: usize) -> Values {
-        (0..count).fold(first, |params, _| {
+    fn remaining_iterations(&mut self, copier: &mut Copier, counted: &Counted, first: Values) {
+        let (shape, whole) = (&counted.shape, copier.get(counted.shape.construct));
+        let Some(trips) = counted.trips else {
+            let (label, _) = copier.begin_loop(shape.construct, Unroll::Never, &first);
+            copier.set(shape.construct, label);
+            copier.region(self, shape.header.start);
+            let results = copier.out.end();
+            if !copier.out.is_terminated() {
+                copier.out.leave(whole, &results);
+            }
+            return;
+        };
+        if let Some(last) = self.iterations(copier, shape, first, trips % counted.factor) {
+            shape.enter(copier, self, &last);
+            copier.region(self, shape.exit);
+        }
+    }
+
+    /// Gives the parameters after them, unless one surely leaves the loop.
+    fn iterations(&mut self, copier: &mut Copier, shape: &TopTested, first: Values, count: usize) -> Option<Values> {
+        (0..count).try_fold(first, |params, _| {
             shape.enter(copier, self, &params);
-            copier.iteration(self, shape.construct, shape.body.start)
+            Some(copier.iteration(self, shape.construct, shape.body.start)).filter(|_| !copier.out.is_terminated())
         })
     }
 }

@@ -88,10 +88,26 @@ impl Generator {
         let index = self.define(32, format!("isub %i{n}, {origin}"));
         self.indices.push(index);
         self.statements(depth + 1);
+        if self.random.pick(&[false, false, true]) {
+            self.exit(n);
+            self.statements(depth + 1);
+        }
         self.indices.pop();
         let next = self.define(32, format!("iadd %i{n}, {step}"));
         writeln!(self.text, "continue ^l{n} {next}, {}\nend -> %r{n}:b64", self.checksum).unwrap();
         self.checksum = format!("%r{n}");
+    }
+
+    /// Leaves a loop, by the indices alone or by what was loaded.
+    fn exit(&mut self, label: u32) {
+        let (a, b, sum) = (self.index(), self.index(), self.checksum.clone());
+        let condition = self.random.pick(&["ieq", "ult", ""]);
+        let test = match condition {
+            "" => self.define(1, format!("ult {sum}, 0x2000000000000000:b64")),
+            _ => self.define(1, format!("{condition} {a}, {b}")),
+        };
+        let n = self.names;
+        writeln!(self.text, "^e{n} = if {test}\nbreak ^l{label} {sum}\nelse\nbreak ^e{n}\nend").unwrap();
     }
 
     fn statements(&mut self, depth: u32) {
