@@ -27,6 +27,8 @@ pub struct Traits {
     pub combines_apart: bool,
     /// Loops are worth unrolling a few times, for more loads in flight.
     pub unrolls_partly: bool,
+    /// A branch around one access costs no more than the access.
+    pub guards_accesses: bool,
     /// A global access takes any uniform base at no cost to the lanes, and not only an argument.
     pub has_scalar_addresses: bool,
     /// That of cooperative matrices. With `Tiles`, the target also loads and transposes tiles.
@@ -38,6 +40,7 @@ impl Traits {
         permutes_lanes: true,
         combines_apart: false,
         unrolls_partly: true,
+        guards_accesses: false,
         has_scalar_addresses: false,
         arrangement: Arrangement::Lines,
     };

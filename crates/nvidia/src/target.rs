@@ -28,7 +28,7 @@ pub fn target(sm: Sm) -> Target {
             Space::Argument => -(1 << 14)..=(1 << 14) - 1,
             _ => -(1 << 22)..=(1 << 22) - 1,
         },
-        traits: Traits { arrangement: Arrangement::Tiles, ..Traits::USUAL },
+        traits: Traits { guards_accesses: true, arrangement: Arrangement::Tiles, ..Traits::USUAL },
     }
 }
 

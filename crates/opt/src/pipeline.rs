@@ -53,6 +53,8 @@ const PIPELINE: &[Step] = &[
     optional("rotate", rotate::run),
     optional("hoist", hoist::run),
     optional("share", share::run),
+    // Passes that merge accesses would not see through the guards.
+    optional("guard", guard::run),
     needed("lower-subgroups", expand::subgroup::run),
 ];
 

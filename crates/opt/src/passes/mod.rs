@@ -6,6 +6,7 @@ pub mod clusters;
 pub mod dead_code;
 pub mod fuse;
 pub mod generic;
+pub mod guard;
 pub mod hoist;
 pub mod if_convert;
 pub mod inline;
@@ -20,6 +21,7 @@ pub mod vectorize;
 pub mod wide_addresses;
 
 mod early_exit;
+mod flatten;
 mod low_words;
 mod top_tested;
 mod trips;
