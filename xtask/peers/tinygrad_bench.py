@@ -26,7 +26,7 @@ NO_CACHES = {"CACHELEVEL": "0", "CUDA_CACHE_DISABLE": "1"}
 
 
 def run(driver: str, model: str, batch: int, records: list[Path]) -> dict[str, Any]:
-    """Runs a model in a new process that sees only this driver. Without records, it stops at the first result."""
+    """Runs a model in a new process that sees only this driver. Without records, it only measures."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "only.icd").write_text(driver)
         command = [sys.executable, str(Path(__file__).with_name("tinygrad_models.py")), model, str(batch)]
@@ -74,7 +74,7 @@ def compare(drivers: list[str], model: str, batch: int, starts: int) -> bool:
         agreement = agree(our_record, their_record)
     rounds = [[our, their]] + [[run(driver, model, batch, []) for driver in drivers] for _ in range(starts - 1)]
     our_start, their_start = (statistics.median(each["cold_start"] for each in side) for side in zip(*rounds))
-    our_step, their_step = 1e3 * our["step"], 1e3 * their["step"]
+    our_step, their_step = (1e3 * statistics.median(each["step"] for each in side) for side in zip(*rounds))
     our_means, their_means = ("{:.5g} to {:.5g}".format(*side["means"]) for side in (our, their))
     print(
         f"  over all steps the result's mean goes from {our_means} against {their_means}\n"
@@ -90,7 +90,7 @@ def main() -> None:
     parser.add_argument("driver", type=Path, help="libweftc_opencl.so, of a release build")
     parser.add_argument("--peer", default="libnvidia-opencl.so.1", help="the other driver's library")
     parser.add_argument("--batch", type=int, default=128, help="images in a batch, and half the tokens of a sequence")
-    parser.add_argument("--starts", type=int, default=3, help="cold starts of which the median is taken")
+    parser.add_argument("--starts", type=int, default=5, help="processes on each driver, of which the median is taken")
     arguments = parser.parse_args()
     drivers = [str(arguments.driver.resolve()), arguments.peer]
     agreements = [compare(drivers, model, arguments.batch, arguments.starts) for model in MODELS]

@@ -92,8 +92,8 @@ def main() -> None:
     if records:
         own, leader = map(Path, records)
         np.savez(own, **checked_steps(model, first, np.load(leader) if leader != own else None))
-        report["step"] = statistics.median(timed(model) for _ in range(TIMED_STEPS))
-        report["means"] = [float(first.mean()), float(model.step().numpy().mean())]
+    report["step"] = statistics.median(timed(model) for _ in range(TIMED_STEPS))
+    report["means"] = [float(first.mean()), float(model.step().numpy().mean())]
     print(json.dumps(report))
 
 
