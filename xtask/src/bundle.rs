@@ -7,7 +7,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 
 use crate::cache::{Cache, output_of, repository};
-use crate::{bench, corpus, instructions, piglit, sycl};
+use crate::{bench, corpus, icd, instructions, piglit, sycl};
 
 const PACKED_CORPUS: &str = "ggml-vulkan.tar.gz";
 
@@ -26,7 +26,7 @@ pub fn run(settings: &Settings, cache: &Cache) -> Result<()> {
     let program = if settings.quick { std::env::current_exe()? } else { release_build()? };
     let inputs = settings.folder.join("cache");
     fs::create_dir_all(&inputs)?;
-    for (file, name) in [(piglit::driver_of(&program)?, piglit::DRIVER), (program, "xtask")] {
+    for (file, name) in [(icd::driver_of(&program)?, icd::DRIVER), (program, "xtask")] {
         output_of(Command::new("strip").arg(file).arg("-o").arg(settings.folder.join(name)))?;
     }
     copy_piglit(cache, &inputs)?;

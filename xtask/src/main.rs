@@ -13,6 +13,7 @@ mod gcn;
 mod generated;
 mod ggml_opencl;
 mod ggml_variants;
+mod icd;
 mod igc;
 mod instructions;
 mod launch;

@@ -4,14 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use rayon::prelude::*;
-use tempfile::TempDir;
 
 use crate::cache::{Cache, files_in, output_of};
+use crate::icd::Registration;
 use crate::parts::{Context, Tally};
 
-pub const DRIVER: &str = "libweftc_opencl.so";
 pub const TESTER: &str = "bin/cl-program-tester";
 
 const PACKAGE: &str = "piglit=0~git20220119-124bca3c9-1";
@@ -41,8 +40,7 @@ struct Test {
 
 struct Runner {
     piglit: PathBuf,
-    /// Registers the driver, and holds the changed copies of tests.
-    scratch: TempDir,
+    registration: Registration,
 }
 
 pub fn on_simulators(context: &Context) -> Result<()> {
@@ -65,20 +63,8 @@ pub fn folder(cache: &Cache) -> Result<PathBuf> {
     })
 }
 
-/// Cargo builds it with this program, and a bundle has it beside the program.
-pub fn driver_of(program: &Path) -> Result<PathBuf> {
-    let places = [program.with_file_name("deps").join(DRIVER), program.with_file_name(DRIVER)];
-    places.into_iter().find(|place| place.is_file()).with_context(|| format!("{DRIVER} is not beside xtask"))
-}
-
-/// A folder for `OCL_ICD_VENDORS`.
-pub fn register_driver() -> Result<TempDir> {
-    let (folder, driver) = (tempfile::tempdir()?, driver_of(&std::env::current_exe()?)?);
-    Ok(fs::write(folder.path().join("weft.icd"), driver.as_os_str().as_encoded_bytes()).map(|()| folder)?)
-}
-
 fn run(context: &Context, devices: &[&str]) -> Result<()> {
-    let runner = Runner { piglit: folder(context.cache)?, scratch: register_driver()? };
+    let runner = Runner { piglit: folder(context.cache)?, registration: Registration::new()? };
     let mut tests: Vec<_> = all_tests(&runner.piglit)?.into_iter().enumerate().collect();
     tests.retain(|(_, test)| context.selects(&test.name));
     let excluded = tests.extract_if(.., |(_, test)| test.is_excluded()).count();
@@ -172,15 +158,13 @@ impl Test {
 impl Runner {
     /// Gives the number of cases. A skipped one is a failure.
     fn run(&self, test: &Test, device: &str) -> Result<usize> {
-        let (mut command, folder) = (Command::new("timeout"), tempfile::tempdir_in(&self.scratch)?);
+        let (mut command, folder) = (Command::new("timeout"), tempfile::tempdir()?);
         command.arg(SECONDS_FOR_A_TEST).args((!test.is_program()).then(|| self.piglit.join(TESTER)));
         command.arg(test.file(folder.path())?).current_dir(&self.piglit);
-        let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-        let libraries = [self.piglit.join("lib")].into_iter().chain(std::env::split_paths(&inherited));
-        command.env("LD_LIBRARY_PATH", std::env::join_paths(libraries)?).env("OCL_ICD_VENDORS", self.scratch.path());
+        self.registration.offer(&mut command, device, &self.piglit.join("lib"))?;
         // A CUDA context is made faster with one channel, and the driver uses no more.
         command.env("CUDA_DEVICE_MAX_CONNECTIONS", "1");
-        let output = command.env("WEFTC_DEVICE", device).env("WEFTC_VERIFY", "1").output()?;
+        let output = command.env("PIGLIT_CL_PLATFORM", "Weft").output()?;
         let printed = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
         let ended = || format!("{}\n{}", output.status, complaints(&printed));
         ensure!(matches!(output.status.code(), Some(0 | 1)), "{}", ended());

@@ -8,9 +8,9 @@ use anyhow::{Result, ensure};
 use rayon::prelude::*;
 
 use crate::cache::{Cache, output_of, repository};
+use crate::icd::Registration;
 use crate::oracles;
 use crate::parts::{Context, Tally};
-use crate::piglit::register_driver;
 
 const SOURCES: &str = "crates/weftc/tests/sycl";
 /// Each with what it prints.
@@ -24,6 +24,7 @@ const PROGRAMS: [(&str, &str); 6] = [
 ];
 /// What the runtime opens by name, so that `ldd` does not list it.
 const ADAPTER: &str = "libur_adapter_opencl.so.0";
+const ONLY_WEFT: &str = "BackendName:opencl,PlatformVersion:{{OpenCL 3.0 Weft .*}}";
 const SECONDS_FOR_A_RUN: &str = "120";
 
 pub fn on_simulators(context: &Context) -> Result<()> {
@@ -61,15 +62,12 @@ fn copy_runtime(libraries: &Path, folder: &Path) -> Result<()> {
 }
 
 fn run(context: &Context, devices: &[String]) -> Result<()> {
-    let (folder, vendors, mut tally) = (folder(context.cache)?, register_driver()?, Tally::default());
-    let inherited = std::env::var_os("LD_LIBRARY_PATH").unwrap_or_default();
-    let libraries = std::env::join_paths([folder.join("lib")].into_iter().chain(std::env::split_paths(&inherited)))?;
+    let (folder, registration, mut tally) = (folder(context.cache)?, Registration::new()?, Tally::default());
     for (name, expected) in PROGRAMS.into_iter().filter(|(name, _)| context.selects(name)) {
         for device in devices {
             let mut command = Command::new("timeout");
-            command.arg(SECONDS_FOR_A_RUN).arg(folder.join(name)).env("LD_LIBRARY_PATH", &libraries);
-            command.env("OCL_ICD_VENDORS", vendors.path()).env("SYCL_DEVICE_ALLOWLIST", "BackendName:opencl");
-            let output = command.env("WEFTC_DEVICE", device).env("WEFTC_VERIFY", "1").output()?;
+            registration.offer(command.arg(SECONDS_FOR_A_RUN).arg(folder.join(name)), device, &folder.join("lib"))?;
+            let output = command.env("SYCL_DEVICE_ALLOWLIST", ONLY_WEFT).output()?;
             tally.record(&format!("{name} on {device}"), judge(&output, expected));
         }
     }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 
 use super::BATCHES;
+use crate::icd::driver_of;
 use crate::opencl::{Argument, Events, Kernel, OpenCl};
-use crate::piglit::driver_of;
 
 const SOURCE: &str = "kernel void count(global uint *total, global uint *step, uint scale) {
     if (get_global_id(0) == 0) *total += *step * scale;
