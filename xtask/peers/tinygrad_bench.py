@@ -26,11 +26,11 @@ NO_CACHES = {"CACHELEVEL": "0", "CUDA_CACHE_DISABLE": "1"}
 
 
 def run(driver: str, model: str, batch: int, records: list[Path]) -> dict[str, Any]:
-    """Runs a model in a new process that sees only this driver. Without records, it only measures."""
+    """Runs a model in a new process whose first platform is this driver's. Without records, it only measures."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "only.icd").write_text(driver)
         command = [sys.executable, str(Path(__file__).with_name("tinygrad_models.py")), model, str(batch)]
-        environment = os.environ | NO_CACHES | {"DEV": "CL", "OCL_ICD_VENDORS": folder}
+        environment = os.environ | NO_CACHES | {"DEV": "CL", "OCL_ICD_VENDORS": folder, "OCL_ICD_FILENAMES": driver}
         start = time.time()
         printed = subprocess.run([*command, *map(str, records)], env=environment, stdout=subprocess.PIPE, check=True)
         report: dict[str, Any] = json.loads(printed.stdout.splitlines()[-1])
@@ -71,6 +71,8 @@ def compare(drivers: list[str], model: str, batch: int, starts: int) -> bool:
         their = run(drivers[1], model, batch, [their_record, their_record])
         our = run(drivers[0], model, batch, [our_record, their_record])
         print(f"{model}: {our['device']} against {their['device']}")
+        if our["device"] == their["device"]:
+            sys.exit("the loader gave both runs the same driver")
         agreement = agree(our_record, their_record)
     rounds = [[our, their]] + [[run(driver, model, batch, []) for driver in drivers] for _ in range(starts - 1)]
     our_start, their_start = (statistics.median(each["cold_start"] for each in side) for side in zip(*rounds))
